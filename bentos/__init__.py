@@ -1,0 +1,1 @@
+"""Thin BentoML services around `shokado.functions`."""

@@ -1,0 +1,1 @@
+"""Sound: decode, level, cut at pauses and transcribe."""

@@ -1,0 +1,1 @@
+"""What fits in a token budget. Pure arithmetic: it runs before any decoding."""

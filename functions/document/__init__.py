@@ -1,0 +1,1 @@
+"""PDF, office and text files as Markdown and page pictures."""

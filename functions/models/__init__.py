@@ -1,0 +1,1 @@
+"""One file per model. Each imports its framework on first use, never at import."""

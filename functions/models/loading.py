@@ -1,0 +1,112 @@
+"""Where models run, at what precision, and loading each one once."""
+
+import functools
+import threading
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal, TypeVar
+
+from shokado.specs.refusals import Refusal
+from shokado.specs.settings import settings
+
+if TYPE_CHECKING:
+    import torch
+
+T = TypeVar("T")
+
+# transformers imports its modules lazily, and that is not safe from two threads at once.
+_loading = threading.RLock()
+_loaded: dict[tuple[object, ...], Any] = {}
+
+
+@functools.cache
+def has_gpu() -> bool:
+    # The driver's device comes first: importing torch to ask costs a second and 200 MB.
+    if not any(Path(device).exists() for device in ("/dev/nvidiactl", "/dev/dxg")):
+        return False
+    try:
+        import torch
+    except ImportError:
+        return False
+    return torch.cuda.is_available()
+
+
+def profile() -> Literal["cpu", "gpu"]:
+    chosen = settings().profile
+    if chosen != "auto":
+        return chosen
+    return "gpu" if has_gpu() else "cpu"
+
+
+def device() -> str:
+    return "cuda" if has_gpu() else "cpu"
+
+
+@functools.cache
+def cpu_has_bfloat16() -> bool:
+    """Without these instructions bfloat16 is emulated, many times slower than float32."""
+    try:
+        flags = set(Path("/proc/cpuinfo").read_text().split())
+    except OSError:
+        return False
+    return bool(flags & {"avx512_bf16", "amx_bf16"})
+
+
+def dtype() -> "torch.dtype":
+    import torch
+
+    if (chosen := settings().precision) != "auto":
+        named: torch.dtype = getattr(torch, chosen)
+        return named
+    if has_gpu():
+        is_native = torch.cuda.is_bf16_supported(including_emulation=False)
+        return torch.bfloat16 if is_native else torch.float16
+    return torch.bfloat16 if cpu_has_bfloat16() else torch.float32
+
+
+def load_once(load: Callable[[str], T]) -> Callable[[str], T]:
+    """Decorate a loader that takes a hub id or a folder. A failed load is tried again next time."""
+
+    @functools.wraps(load)
+    def loaded(name: str) -> T:
+        key = (load, name, settings().precision)
+        if key not in _loaded:
+            with _loading:
+                if key not in _loaded:
+                    _loaded[key] = _load_or_refuse(load, name)
+        model: T = _loaded[key]
+        return model
+
+    return loaded
+
+
+def unload(name: str) -> None:
+    """Forget a model. Calls in flight keep it alive until they end."""
+    with _loading:
+        for key in [key for key in _loaded if key[1] == name]:
+            del _loaded[key]
+
+
+def _load_or_refuse(load: Callable[[str], T], name: str) -> T:
+    try:
+        return load(name)
+    except (Refusal, ImportError):
+        raise
+    except Exception as error:
+        reason = (str(error).strip().splitlines() or [type(error).__name__])[0][:200]
+        raise Refusal(
+            "unavailable",
+            f"The model {name!r} did not load: {reason.rstrip('.')}.",
+            "Check its name in the settings and that the model hub answers, or name a folder.",
+        ) from error
+
+
+def from_hub(loader: Any, name: str, **options: Any) -> Any:
+    """`loader.from_pretrained`, from the local copy where there is one: no request, no wait."""
+    from transformers.utils import logging
+
+    logging.set_verbosity_error()  # type: ignore[no-untyped-call]
+    try:
+        return loader.from_pretrained(name, local_files_only=True, **options)
+    except Exception:
+        return loader.from_pretrained(name, **options)

@@ -1,0 +1,1 @@
+"""Blobs, records and the queue, each behind a protocol."""

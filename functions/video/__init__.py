@@ -1,0 +1,1 @@
+"""Video: find scenes, choose frames and watch live streams."""

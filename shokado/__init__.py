@@ -1,0 +1,1 @@
+"""Any file in, model-ready input out, within a token budget."""

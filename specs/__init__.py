@@ -1,0 +1,1 @@
+"""What Shokado promises, as data: targets, limits, results, refusals and settings."""

@@ -1,0 +1,44 @@
+"""How much Shokado accepts. Each limit is checked from the header, before the costly work."""
+
+from pydantic import BaseModel, Field
+
+from shokado.specs.refusals import Code, Refusal
+
+GIB = 2**30
+
+
+class Limits(BaseModel):
+    max_upload_bytes: int = Field(8 * GIB, gt=0, description="Size of one upload.")
+    max_pixels: int = Field(250_000_000, gt=0, description="Pixels in one picture or frame.")
+    max_duration_s: float = Field(12 * 3600, gt=0, description="Length of a recording or video.")
+    max_pages: int = Field(10_000, gt=0, description="Pages, slides or sheets in one file.")
+    max_unzipped_bytes: int = Field(2 * GIB, gt=0, description="An office file, unzipped.")
+    max_nesting: int = Field(200, gt=0, description="Levels of nesting in JSON or XML.")
+
+    def check_bytes(self, size: int) -> None:
+        self._check("too_large", "max_upload_bytes", size, "bytes", "Send a smaller file")
+
+    def check_pixels(self, width: int, height: int) -> None:
+        pixels = width * height
+        self._check("too_many_pixels", "max_pixels", pixels, "pixels", "Send a smaller picture")
+
+    def check_duration(self, seconds: float) -> None:
+        self._check("too_long", "max_duration_s", seconds, "seconds", "Send it in shorter parts")
+
+    def check_pages(self, pages: int) -> None:
+        self._check("too_many_pages", "max_pages", pages, "pages", "Split the document")
+
+    def check_unzipped(self, size: int) -> None:
+        self._check("too_large", "max_unzipped_bytes", size, "bytes unzipped", "Split the file")
+
+    def check_nesting(self, depth: int) -> None:
+        self._check("too_deep", "max_nesting", depth, "levels of nesting", "Flatten the file")
+
+    def _check(self, code: Code, setting: str, found: float, unit: str, remedy: str) -> None:
+        limit = getattr(self, setting)
+        if found > limit:
+            raise Refusal(
+                code,
+                f"The file has {found:,.0f} {unit}; the limit is {limit:,.0f}.",
+                f"{remedy}, or raise SHOKADO_{setting.upper()}.",
+            )

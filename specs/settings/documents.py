@@ -1,0 +1,7 @@
+"""Settings for reading pages."""
+
+from pydantic import BaseModel
+
+
+class DocumentSettings(BaseModel):
+    pass

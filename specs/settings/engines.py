@@ -1,0 +1,7 @@
+"""Settings for the models that answer."""
+
+from pydantic import BaseModel
+
+
+class EngineSettings(BaseModel):
+    pass

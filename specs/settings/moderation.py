@@ -1,0 +1,7 @@
+"""Settings for moderation."""
+
+from pydantic import BaseModel
+
+
+class ModerationSettings(BaseModel):
+    pass

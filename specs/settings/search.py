@@ -1,0 +1,7 @@
+"""Settings for search and its models."""
+
+from pydantic import BaseModel
+
+
+class SearchSettings(BaseModel):
+    pass

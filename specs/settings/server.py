@@ -1,0 +1,7 @@
+"""Settings for the gateway and the services."""
+
+from pydantic import BaseModel
+
+
+class ServerSettings(BaseModel):
+    pass

@@ -1,0 +1,7 @@
+"""Settings for live streams."""
+
+from pydantic import BaseModel
+
+
+class StreamSettings(BaseModel):
+    pass

@@ -1,0 +1,7 @@
+"""Settings for the detectors that read text."""
+
+from pydantic import BaseModel
+
+
+class TextLaneSettings(BaseModel):
+    pass

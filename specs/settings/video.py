@@ -1,0 +1,7 @@
+"""Settings for scenes and frames."""
+
+from pydantic import BaseModel
+
+
+class VideoSettings(BaseModel):
+    pass

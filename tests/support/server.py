@@ -1,0 +1,81 @@
+"""A real `bentoml serve` on a free loopback port, for tests and benchmarks."""
+
+import contextlib
+import os
+import socket
+import subprocess
+import sys
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+import httpx
+import psutil
+
+SERVICE = "shokado.bentos.gateway:Gateway"
+
+
+@dataclass
+class Server:
+    url: str
+    home: Path
+    log: Path
+    process: subprocess.Popen
+    http: httpx.Client
+
+    def processes(self):
+        with contextlib.suppress(psutil.NoSuchProcess):
+            root = psutil.Process(self.process.pid)
+            return [root, *root.children(recursive=True)]
+        return []
+
+    def kill(self):
+        """`kill -9` of the whole server."""
+        for process in self.processes():
+            with contextlib.suppress(psutil.NoSuchProcess):
+                process.kill()
+        self.process.wait()
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+@contextlib.contextmanager
+def running_server(folder, command=None, **settings):
+    """Keywords are settings: `running_server(folder, api_keys="a,b:admin")`."""
+    folder, port = Path(folder), free_port()
+    folder.mkdir(parents=True, exist_ok=True)
+    env = {k: v for k, v in os.environ.items() if not k.startswith("SHOKADO_")}
+    env |= {
+        f"SHOKADO_{k.upper()}": str(v) for k, v in {"home": folder / "home", **settings}.items()
+    }
+    env |= {"BENTOML_HOME": str(folder / "bentoml"), "BENTOML_DO_NOT_TRACK": "true"}
+    command = command or [Path(sys.executable).with_name("bentoml"), "serve", SERVICE]
+    url, log = f"http://127.0.0.1:{port}", folder / "server.log"
+    with log.open("ab") as output, httpx.Client(base_url=url, timeout=600) as http:
+        process = subprocess.Popen(
+            [*command, "--host", "127.0.0.1", "--port", str(port)],
+            env=env,
+            cwd=folder,
+            stdout=output,
+            stderr=output,
+        )
+        server = Server(url, Path(env["SHOKADO_HOME"]), log, process, http)
+        try:
+            _wait_until_ready(server)
+            yield server
+        finally:
+            server.kill()
+
+
+def _wait_until_ready(server, seconds=400):
+    deadline = time.monotonic() + seconds
+    while time.monotonic() < deadline and server.process.poll() is None:
+        with contextlib.suppress(httpx.TransportError):
+            if server.http.get("/readyz", timeout=10).status_code == 200:
+                return
+        time.sleep(0.3)
+    raise RuntimeError(f"The server did not start:\n{server.log.read_text()[-4000:]}")
