@@ -44,3 +44,11 @@ class AskOptions(Options):
     question: str = Field(min_length=1)
     model: str | None = Field(None, description="A name from /v1/models. Default: the local one.")
     max_answer_tokens: int = Field(256, gt=0)
+
+
+class SearchOptions(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    question: str = Field(min_length=1)
+    k: int = Field(5, gt=0, description="How many hits.")
+    password: str | None = Field(None, repr=False)

@@ -1,0 +1,94 @@
+"""Each file's parts, joined into one result that a target will accept."""
+
+import io
+from collections.abc import Sequence
+from typing import Any
+
+from shokado.specs.contracts import Target
+from shokado.specs.parts import ImagePart
+from shokado.specs.payloads import Picture
+from shokado.specs.results import Degradation, FileFacts, Prepared
+from shokado.specs.sizing import LongEdgeTiles, NearestGrid
+
+BASE64_GROWTH = 4 / 3
+# No picture encodes to more than this; below it there is no need to encode and look.
+_MOST_BYTES_PER_PIXEL = 3.1
+_LOWER_QUALITIES = (75, 60, 40)
+
+
+def join(results: Sequence[Prepared], target: Target) -> Prepared:
+    joined = results[0]
+    joined.files = [
+        FileFacts(format=r.format, modality=r.modality, source=r.source) for r in results
+    ]
+    for number, result in enumerate(results[1:], start=1):
+        for name in ("images", "audio", "passages", "scenes", "pages", "degradations"):
+            for member in getattr(result, name):
+                member.file = number
+            getattr(joined, name).extend(getattr(result, name))
+    plain = [result.plain_tokens or result.tokens for result in results[1:]]
+    if plain and joined.plain_tokens is not None:
+        joined.plain_tokens += sum(plain)
+    joined.tokens_estimated = (
+        target.estimated or any(part.label for part in joined.parts()) or bool(joined.passages)
+    )
+    joined.request_options = request_options(target, joined.images)
+    return joined
+
+
+def request_options(target: Target, images: Sequence[ImagePart]) -> dict[str, Any]:
+    """vLLM takes one setting for a whole request, so the cheapest picture's holds for all."""
+    rule = target.image
+    if isinstance(rule, NearestGrid):
+        patches = min((p.settings["max_dynamic_patch"] for p in images), default=None)
+        if patches is not None and patches < rule.max_dynamic_patch:
+            return {"mm_processor_kwargs": {"max_dynamic_patch": patches}}
+    if isinstance(rule, LongEdgeTiles):
+        edge = min((p.settings["longest_edge"] for p in images), default=None)
+        if edge is not None and edge < rule.longest_edge:
+            splitting = {"do_image_splitting": False} if edge <= rule.tile_px else {}
+            return {"mm_processor_kwargs": {"size": {"longest_edge": edge}, **splitting}}
+    return {}
+
+
+def fit_bytes(prepared: Prepared, target: Target) -> None:
+    """Hold a hosted target's byte limits: compress harder first, and only then cut sound."""
+    limits = target.limits
+    if limits.max_request_bytes is None:
+        return
+    room = limits.max_request_bytes / BASE64_GROWTH - 2 * len(prepared.text.encode())
+    images = prepared.images
+    room -= _fit_sound(prepared, room - min(room / 2, sum(p.width * p.height for p in images) / 2))
+    each = (limits.max_image_bytes or limits.max_request_bytes) / BASE64_GROWTH
+    worst = [_MOST_BYTES_PER_PIXEL * part.width * part.height for part in images]
+    if sum(worst) <= room and max(worst, default=0) <= each:
+        return
+    used = None
+    for quality in _LOWER_QUALITIES:
+        sizes = [len(part.picture.encode()[1]) for part in images]
+        if sum(sizes) <= room and max(sizes) <= each:
+            break
+        for part in images:
+            out = io.BytesIO()
+            part.pil().save(out, "JPEG", quality=quality)
+            part.picture = Picture(part.pil(), ("image/jpeg", out.getvalue()))
+        used = quality
+    if used:
+        detail = f"Pictures are sent at JPEG quality {used} to fit the target's byte limit."
+        prepared.degradations.append(Degradation(code="recompressed", detail=detail))
+
+
+def _fit_sound(prepared: Prepared, room: float) -> int:
+    """Keep the sound that fits as 16-bit WAV, and return its size."""
+    size = 0
+    for kept, part in enumerate(prepared.audio):
+        if size + 2 * len(part.samples) + 44 > room:
+            detail = (
+                f"Sound from {part.start_s:.0f} s on is left out: it passes the target's byte "
+                "limit for one request. Send it by time range, or as a transcript (target 'text')."
+            )
+            prepared.degradations.append(Degradation(code="sound_cut", detail=detail))
+            del prepared.audio[kept:]
+            break
+        size += 2 * len(part.samples) + 44
+    return size

@@ -1,0 +1,81 @@
+"""The verbs, run in this process."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+from shokado.functions.audit import audited
+from shokado.functions.media import Media, Source, as_media
+from shokado.functions.runners import InProcess
+from shokado.specs.options import (
+    DEFAULT_TARGET,
+    AskOptions,
+    DocumentMode,
+    PrepareOptions,
+    SearchOptions,
+)
+from shokado.specs.results import Answer, Hit, Prepared
+from shokado.specs.validation import parse
+
+if TYPE_CHECKING:
+    from shokado.specs.moderation import Moderation
+
+Sources = Source | Sequence[Source]
+
+
+def _files(source: Sources) -> list[Media]:
+    several: Any = source if isinstance(source, list | tuple) else [source]
+    return [as_media(one) for one in several]
+
+
+def prepare(
+    source: Sources,
+    target: str = DEFAULT_TARGET,
+    max_tokens: int | None = None,
+    question: str | None = None,
+    **options: Any,
+) -> Prepared:
+    """Turn files into the pictures, sound and text that `target` wants, within `max_tokens`.
+
+    `source` is a path, bytes, a binary file object, or a list of them sharing one budget.
+    `options` are the fields of `shokado.specs.options.Options`.
+    """
+    with audited("prepare"):
+        from shokado.functions.prepare import prepare
+
+        named = {"target": target, "max_tokens": max_tokens, "question": question}
+        return prepare(_files(source), parse(PrepareOptions, named | options), InProcess())
+
+
+def ask(
+    source: Sources,
+    question: str,
+    model: str | None = None,
+    max_tokens: int | None = None,
+    mode: DocumentMode | None = None,
+    **options: Any,
+) -> Answer:
+    """A model's answer about the files, citing pages or times. `max_tokens` counts input."""
+    with audited("ask"):
+        from shokado.functions.ask import ask
+
+        named = {"question": question, "model": model, "max_tokens": max_tokens, "mode": mode}
+        return ask(_files(source), parse(AskOptions, named | options), InProcess())
+
+
+def search(source: Source, question: str, k: int = 5, password: str | None = None) -> list[Hit]:
+    """The pages of a document, or the moments of a video or recording, that best match."""
+    with audited("search"):
+        from shokado.functions.search import search
+
+        asked = parse(SearchOptions, {"question": question, "k": k, "password": password})
+        return search(as_media(source), asked.question, asked.k, InProcess(), asked.password)
+
+
+def moderate(
+    source: Source | None = None, text: str | None = None, context: dict[str, Any] | None = None
+) -> "Moderation":
+    """Allow, review or block a file, a text or both, with the evidence."""
+    with audited("moderate"):
+        from shokado.functions.moderate import moderate
+
+        return moderate(None if source is None else as_media(source), text, context, InProcess())
