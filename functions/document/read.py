@@ -1,0 +1,40 @@
+"""Any document format as pages of Markdown."""
+
+from dataclasses import dataclass, field
+
+from shokado.functions.media import Media
+from shokado.functions.runners import Runners
+from shokado.specs.pages import Page
+from shokado.specs.payloads import Picture
+from shokado.specs.results import Degradation
+
+
+@dataclass(frozen=True)
+class Document:
+    format: str
+    pages: list[Page]
+    # None for a format with no pages of its own, such as CSV.
+    page_count: int | None
+    degradations: list[Degradation] = field(default_factory=list)
+    # An office file's embedded pictures, each with its page.
+    pictures: list[tuple[int, Picture]] = field(default_factory=list)
+
+
+def read_document(
+    media: Media,
+    format: str,
+    runners: Runners,
+    password: str | None = None,
+    *,
+    with_pictures: bool = False,
+) -> Document:
+    if format == "pdf":
+        from shokado.functions.document.pdf.read import read_pdf
+
+        pages, degradations = read_pdf(media, runners, password)
+        return Document(format, pages, len(pages), degradations)
+
+    from shokado.functions.document.office.read import read_office
+
+    read = runners.decode("Document", read_office, media, format, password, with_pictures)
+    return Document(read.format, read.pages, read.page_count, read.degradations, read.pictures)

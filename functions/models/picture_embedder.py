@@ -1,0 +1,89 @@
+"""SigLIP: pictures and captions in one space, where a dot product says how well they match."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
+from shokado.functions.models.loading import device, dtype, from_hub, load_once
+from shokado.functions.runners import Model, Runners
+from shokado.specs.payloads import Picture
+from shokado.specs.settings import settings
+
+Vectors = NDArray[np.float32]
+# No SigLIP model looks at more, so a larger picture would only slow the trip to the service.
+LARGEST_INPUT_PX = 512
+# Far past the 64 tokens that the text tower reads.
+LONGEST_CAPTION = 1000
+
+
+def embed_pictures(pictures: Sequence[Picture], runners: Runners) -> Vectors:
+    """One unit row per picture."""
+    return _stacked(runners.infer(EMBED_PICTURES, [_small(picture) for picture in pictures]))
+
+
+def embed_captions(texts: Sequence[str], runners: Runners) -> Vectors:
+    """One unit row per text, comparable with `embed_pictures`."""
+    return _stacked(runners.infer(EMBED_CAPTIONS, [text[:LONGEST_CAPTION] for text in texts]))
+
+
+def _stacked(rows: list[Vectors]) -> Vectors:
+    return np.stack(rows) if rows else np.zeros((0, 0), np.float32)
+
+
+def _small(picture: Picture) -> Picture:
+    image = picture.pil()
+    factors = tuple(max(1, side // LARGEST_INPUT_PX) for side in image.size)
+    return picture if factors == (1, 1) else Picture(image.reduce((factors[0], factors[1])))
+
+
+@load_once
+def _load(name: str) -> tuple[Any, Any]:
+    from transformers import AutoModel, AutoTokenizer
+
+    model = from_hub(AutoModel, name, dtype=dtype()).to(device()).eval()
+    return model, from_hub(AutoTokenizer, name)
+
+
+def _embed_pictures(pictures: list[Picture]) -> list[Vectors]:
+    import torch
+
+    model, _ = _load(settings().picture_embedder)
+    side = model.config.vision_config.image_size
+    squares = [picture.pil().resize((side, side), Image.Resampling.BICUBIC) for picture in pictures]
+    pixels = torch.from_numpy(np.stack([np.asarray(square) for square in squares]))
+    scaled = (pixels.permute(0, 3, 1, 2) / 127.5 - 1).to(model.device, model.dtype)
+    with torch.inference_mode():
+        return _unit_rows(model.vision_model(pixel_values=scaled).pooler_output)
+
+
+def _embed_captions(texts: list[str]) -> list[Vectors]:
+    import torch
+
+    model, tokenizer = _load(settings().picture_embedder)
+    # The model pools its last position and was trained on full padding with no mask.
+    length = model.config.text_config.max_position_embeddings
+    encoded = tokenizer(
+        [text.lower() for text in texts],
+        padding="max_length",
+        truncation=True,
+        max_length=length,
+        return_tensors="pt",
+    )
+    with torch.inference_mode():
+        return _unit_rows(model.text_model(encoded["input_ids"].to(model.device)).pooler_output)
+
+
+def _unit_rows(pooled: Any) -> list[Vectors]:
+    rows = pooled.float().cpu().numpy()
+    return list(rows / np.linalg.norm(rows, axis=1, keepdims=True))
+
+
+def _warm() -> object:
+    return _load(settings().picture_embedder)
+
+
+EMBED_PICTURES = Model("embed_pictures", "Image", _embed_pictures, max_batch=8, warm=_warm)
+EMBED_CAPTIONS = Model("embed_captions", "Image", _embed_captions, max_batch=16, warm=_warm)
