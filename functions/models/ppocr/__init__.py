@@ -1,0 +1,1 @@
+"""The PP-OCR models, run directly on ONNX Runtime."""

@@ -1,0 +1,135 @@
+"""Read detected lines, whichever way up they are."""
+
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from shokado.functions.models.ppocr.detect import Quad, quad_size
+from shokado.functions.models.ppocr.weights import Recogniser
+from shokado.functions.runners import chunks
+
+HEIGHT_PX = 48
+LEAST_WIDTH_PX = 64
+MOST_WIDTH_PX = 4800
+BATCH = 6
+# A box this many times longer than it is thick shows which way its text runs.
+ELONGATED = 1.8
+SAMPLE_LINES = 4
+SAMPLE_LENGTH = 7
+SURE = 0.85
+# Characters further apart than this many line heights are separate words, space or no space.
+WORD_GAP = 1.3
+
+
+class Reading(NamedTuple):
+    quad: Quad
+    # Each word, with its start and end as fractions of the quad's length.
+    words: list[tuple[str, float, float]]
+    confidence: float
+
+
+def read_lines(model: Recogniser, bgr: NDArray[np.uint8], quads: list[Quad]) -> list[Reading]:
+    turns = _page_turns(model, bgr, quads)
+    readings = _read(model, bgr, [_turned(quad, turns) for quad in quads])
+    for index, first in enumerate(readings):
+        length, thickness = quad_size(first.quad)
+        # A label along a chart's axis, or a stamp, need not follow the page.
+        if thickness > ELONGATED * length and (first.confidence < SURE or thickness > 3 * length):
+            others = [_turned(first.quad, 1), _turned(first.quad, 3)]
+        elif length > ELONGATED * thickness and first.confidence < 0.7:
+            others = [_turned(first.quad, 2)]
+        else:
+            continue
+        best = max(_read(model, bgr, others), key=_evidence)
+        if best.confidence >= SURE and _evidence(best) > _evidence(first):
+            readings[index] = best
+    return readings
+
+
+def _evidence(reading: Reading) -> float:
+    return reading.confidence**4 * sum(len(word[0]) for word in reading.words)
+
+
+def _turned(quad: Quad, quarter_turns: int) -> Quad:
+    return np.roll(quad, -quarter_turns, axis=0)
+
+
+def _page_turns(model: Recogniser, bgr: NDArray[np.uint8], quads: list[Quad]) -> int:
+    """The boxes give the axis of the text. Reading a few both ways gives its direction."""
+    sizes = [quad_size(quad) for quad in quads]
+    across = sum(width for width, height in sizes if width > ELONGATED * height)
+    down = sum(height for width, height in sizes if height > ELONGATED * width)
+    turns = int(down > 1.5 * across)
+    longest = sorted((_turned(quad, turns) for quad in quads), key=lambda q: -quad_size(q)[0])
+    sample = [_start_of(quad) for quad in longest[:SAMPLE_LINES]]
+    forward = _read(model, bgr, sample)
+    if not turns and min(reading.confidence for reading in forward) > 0.95:
+        return turns
+    backward = _read(model, bgr, [_turned(quad, 2) for quad in sample])
+    margin = 1.0 if turns else 1.2
+    is_backward = sum(map(_evidence, backward)) > margin * sum(map(_evidence, forward))
+    return turns + 2 * is_backward
+
+
+def _start_of(quad: Quad) -> Quad:
+    length, thickness = quad_size(quad)
+    along = (quad[1] - quad[0]) * min(1.0, SAMPLE_LENGTH * thickness / length)
+    return np.array([quad[0], quad[0] + along, quad[3] + along, quad[3]], np.float32)
+
+
+def _read(model: Recogniser, bgr: NDArray[np.uint8], quads: list[Quad]) -> list[Reading]:
+    widths = [_crop_width(quad) for quad in quads]
+    readings: dict[int, Reading] = {}
+    for group in chunks(sorted(range(len(quads)), key=widths.__getitem__), BATCH):
+        width = max(LEAST_WIDTH_PX, widths[group[-1]] + -widths[group[-1]] % 8)
+        batch = np.zeros((len(group), 3, HEIGHT_PX, width), np.float32)
+        for row, index in enumerate(group):
+            crop = _crop(bgr, quads[index], widths[index])
+            batch[row, :, :, : widths[index]] = crop.transpose(2, 0, 1) / np.float32(127.5) - 1
+        scores = model.session.run(None, {model.session.get_inputs()[0].name: batch})[0]
+        for index, steps in zip(group, scores, strict=True):
+            step_px = width / len(steps)
+            readings[index] = _decode(model, steps, quads[index], step_px, widths[index])
+    return [readings[index] for index in range(len(quads))]
+
+
+def _crop_width(quad: Quad) -> int:
+    length, thickness = quad_size(quad)
+    return min(max(8, round(HEIGHT_PX * length / thickness)), MOST_WIDTH_PX)
+
+
+def _crop(bgr: NDArray[np.uint8], quad: Quad, width: int) -> NDArray[np.uint8]:
+    # Warping does not average, so large text is cut out at a multiple and then shrunk.
+    factor = min(max(1, round(quad_size(quad)[1] / HEIGHT_PX)), 4)
+    size = width * factor, HEIGHT_PX * factor
+    corners = np.array([(0, 0), (size[0], 0), (0, size[1])], np.float32)
+    matrix = cv2.getAffineTransform(quad[[0, 1, 3]], corners)
+    crop = cv2.warpAffine(bgr, matrix, size, flags=cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE)
+    shrunk: NDArray[np.uint8] = cv2.resize(crop, (width, HEIGHT_PX), interpolation=cv2.INTER_AREA)
+    return shrunk
+
+
+def _decode(
+    model: Recogniser, steps: NDArray[np.float32], quad: Quad, step_px: float, width: int
+) -> Reading:
+    """Greedy CTC. The step at which a character fires tells where it is."""
+    classes = steps.argmax(axis=1)
+    fired = np.flatnonzero((classes != 0) & (classes != np.append(0, classes[:-1])))
+    words: list[tuple[str, float, float]] = []
+    sureness, last_px = [], -np.inf
+    for step in fired.tolist():
+        character, at_px = model.alphabet[classes[step]], (step + 0.5) * step_px
+        if character.isspace():
+            last_px = -np.inf
+            continue
+        reach = HEIGHT_PX * (0.36 if ord(character[0]) >= 0x2E80 else 0.2)
+        start, end = max(0.0, at_px - reach) / width, min(width, at_px + reach) / width
+        if at_px - last_px > WORD_GAP * HEIGHT_PX:
+            words.append((character, min(start, end), end))
+        else:
+            words[-1] = words[-1][0] + character, words[-1][1], end
+        sureness.append(steps[step, classes[step]])
+        last_px = at_px
+    return Reading(quad, words, float(np.mean(sureness)) if sureness else 0.0)
