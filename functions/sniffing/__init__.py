@@ -1,0 +1,1 @@
+"""The walkers behind `sniff`, one for each family of containers."""
