@@ -27,8 +27,6 @@ SPREAD = np.array([0.229, 0.224, 0.225], np.float32) * 255
 
 def find_lines(session: Any, bgr: NDArray[np.uint8]) -> list[Quad]:
     """Each quad's first edge is within 45 degrees of the x axis."""
-    if int(bgr.max()) - int(bgr.min()) < FLAT_RANGE:
-        return []
     height, width = bgr.shape[:2]
     # By area, so that a long strip such as a receipt keeps its detail.
     side = max((width * height * 1.3) ** 0.5, max(width, height) / 4)
@@ -43,11 +41,18 @@ def find_lines(session: Any, bgr: NDArray[np.uint8]) -> list[Quad]:
     return quads
 
 
+def find_lines_as_is(session: Any, bgr: NDArray[np.uint8]) -> list[Quad]:
+    """One look at the picture's own size, so the caller chooses the cost."""
+    return _detect(session, bgr, min(1.0, CLOSER_SIDE_PX / max(bgr.shape[:2])))
+
+
 def quad_size(quad: Quad) -> tuple[float, float]:
     return float(np.hypot(*(quad[1] - quad[0]))), float(np.hypot(*(quad[3] - quad[0])))
 
 
 def _detect(session: Any, bgr: NDArray[np.uint8], scale: float) -> list[Quad]:
+    if int(bgr.max()) - int(bgr.min()) < FLAT_RANGE:
+        return []
     height, width = bgr.shape[:2]
     size = max(1, round(width * scale)), max(1, round(height * scale))
     small = cv2.resize(bgr, size, interpolation=cv2.INTER_AREA if scale < 1 else cv2.INTER_CUBIC)

@@ -48,6 +48,15 @@ def read_lines(model: Recogniser, bgr: NDArray[np.uint8], quads: list[Quad]) -> 
     return readings
 
 
+def read_whole(model: Recogniser, bgr: NDArray[np.uint8]) -> Reading:
+    """Read a picture that is one line of text."""
+    height, width = bgr.shape[:2]
+    quad = np.array([(0, 0), (width, 0), (width, height), (0, height)], np.float32)
+    if height > ELONGATED * width:
+        return max(_read(model, bgr, [_turned(quad, turns) for turns in (0, 1, 3)]), key=_evidence)
+    return _read(model, bgr, [quad])[0]
+
+
 def _evidence(reading: Reading) -> float:
     return reading.confidence**4 * sum(len(word[0]) for word in reading.words)
 
