@@ -1,1 +1,1 @@
-"""Sound: decode, level, cut at pauses and transcribe."""
+"""Sound: decoding it, cutting it at pauses, transcribing it and fitting it to a budget."""

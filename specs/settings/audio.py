@@ -1,7 +1,15 @@
 """Settings for sound and speech."""
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 
 class AudioSettings(BaseModel):
-    pass
+    speech_model: str | None = Field(
+        None,
+        description="A Whisper model, by hub id or folder. Default: openai/whisper-base, or "
+        "openai/whisper-large-v3-turbo in the `gpu` profile.",
+    )
+    peak_db: float = Field(-3.0, le=0, description="The peak of prepared sound, in dBFS.")
+    silence_db: float = Field(
+        -50.0, le=0, description="Background noise below this level, in dBFS, counts as silence."
+    )

@@ -1,0 +1,226 @@
+"""A file's sound as mono float32 at 16 kHz, decoded in blocks. These are decode functions."""
+
+import contextlib
+import io
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import av
+import numpy as np
+from av.container import InputContainer
+from av.stream import Disposition
+
+from shokado.functions.audio.mono import Samples, ToMono
+from shokado.functions.media import Media
+from shokado.functions.steps import check_cancelled, step
+from shokado.specs.formats import DEMUXERS
+from shokado.specs.payloads import SAMPLE_RATE, Sound
+from shokado.specs.refusals import Refusal, corrupt
+from shokado.specs.results import Degradation
+from shokado.specs.settings import settings
+
+# These have no index: a seek guesses from the bit rate, and the length may be a guess too.
+_UNINDEXED = {"mp3", "aac", "avi"}
+# A codec needs some earlier packets before its output is right.
+_RUN_UP_S = 0.5
+# Timestamps that run ahead of the samples by more than this mark a real gap, not jitter.
+_GAP_S = 0.08
+_MISSING_END_S = 1.0
+_WAV_PACKET_BYTES = 2**18
+
+
+@dataclass
+class Reading:
+    """A stretch of a file's sound. Times count from the start of the file, as a player's do."""
+
+    samples: Samples
+    start_s: float
+    has_audio: bool = True
+    # Measured where the reading reached the end of the sound, else None.
+    duration_s: float | None = None
+    degradations: list[Degradation] = field(default_factory=list)
+
+
+def read_sound(
+    media: Media, format: str, start_s: float | None = None, end_s: float | None = None
+) -> Sound:
+    """The sound at its own level, untrimmed. It is empty where the file has no sound track."""
+    with step("decode"):
+        return Sound(read_stretch(media, format, start_s or 0.0, end_s).samples)
+
+
+def read_stretch(media: Media, format: str, start_s: float, end_s: float | None) -> Reading:
+    with _opened(media, format) as container:
+        if (stream := _sound_track(container)) is None:
+            return Reading(np.zeros(0, np.float32), start_s, has_audio=False, duration_s=0.0)
+        track = _Track(container, stream, format)
+        settings().check_duration(track.promised_s or 0)
+        first = round(start_s * SAMPLE_RATE)
+        stop = math.inf if end_s is None else round(end_s * SAMPLE_RATE)
+        kept = _Tape(min(stop, (track.promised_s or 60) * SAMPLE_RATE) - first)
+        for position, block in track.blocks(start_s):
+            check_cancelled()
+            settings().check_duration((position + len(block)) / SAMPLE_RATE)
+            wanted = block[max(0, first - position) : int(max(0, min(len(block), stop - position)))]
+            kept.write(max(0, position - first), wanted)
+            if position + len(block) > stop:
+                kept.write(int(stop) - first, block[:0])
+                return Reading(kept.samples(), start_s, degradations=track.faults())
+        if track.end_s == 0 and not start_s and (track.bad_packets or track.promised_s):
+            raise corrupt("sound", "none of its packets decodes")
+        # A seek past the end finds no packet.
+        duration_s = track.end_s or min(start_s, track.promised_s or 0)
+        return Reading(kept.samples(), start_s, True, duration_s, track.faults(duration_s))
+
+
+def measure_duration(media: Media, format: str) -> float:
+    """The length of the sound without decoding it: by the header if it can be trusted."""
+    with step("probe"), _opened(media, format) as container:
+        if (stream := _sound_track(container)) is None:
+            return 0.0
+        track = _Track(container, stream, format)
+        if track.promised_s:
+            return track.promised_s
+        ends = (
+            track.seconds(packet.pts + (packet.duration or 0))
+            for packet in track.packets()
+            if packet.pts is not None
+        )
+        return max(ends, default=0.0)
+
+
+@contextlib.contextmanager
+def _opened(media: Media, format: str) -> Iterator[InputContainer]:
+    if format not in DEMUXERS:
+        raise Refusal(
+            "unsupported_format",
+            f"A {format.upper()} file holds no sound.",
+            "Send a recording or a video.",
+        )
+    where = media.location()
+    # Probing a WAV would decode seconds of it to learn what its header already says.
+    options = {"max_size": str(_WAV_PACKET_BYTES), "probesize": "32"} if format == "wav" else {}
+    try:
+        with av.open(
+            f"file:{where}" if isinstance(where, Path) else io.BytesIO(where),
+            "r",
+            format=DEMUXERS[format],
+            container_options=options,
+            metadata_errors="ignore",
+        ) as container:
+            yield container
+    except (av.FFmpegError, OSError) as error:
+        raise corrupt(f"{format.upper()} file", error.strerror or error) from None
+
+
+def _sound_track(container: InputContainer) -> av.AudioStream | None:
+    """The track that a player would choose, among those that decode."""
+    tracks = [track for track in container.streams.audio if track.codec_context is not None]
+    if container.streams.audio and not tracks:
+        raise Refusal(
+            "unsupported_format",
+            "The sound is in a codec that has no decoder here.",
+            "Convert it to AAC, Opus, MP3, FLAC or PCM.",
+        )
+    return max(tracks, key=lambda t: bool(t.disposition & Disposition.default), default=None)
+
+
+class _Track:
+    """Decodes past bad packets, and keeps the samples in step with the file's clock."""
+
+    def __init__(self, container: InputContainer, stream: av.AudioStream, format: str) -> None:
+        self._container, self._stream = container, stream
+        self._indexed = format not in _UNINDEXED
+        self._tick_s = float(stream.time_base or 0)
+        self._origin_s = (container.start_time or 0) / av.time_base
+        self.promised_s = None
+        if self._indexed and stream.duration:
+            self.promised_s = self.seconds((stream.start_time or 0) + stream.duration)
+        elif self._indexed and container.duration and len(container.streams) == 1:
+            self.promised_s = container.duration / av.time_base - self._origin_s
+        self.end_s = 0.0
+        self.bad_packets = 0
+        self._mended_samples = 0
+        self._broke_off = False
+
+    def seconds(self, pts: int) -> float:
+        return pts * self._tick_s - self._origin_s
+
+    def packets(self) -> Iterator["av.Packet[av.AudioStream]"]:
+        try:
+            yield from self._container.demux(self._stream)
+        except (av.FFmpegError, IndexError):  # PyAV's IndexError: a stream appeared mid-file
+            self._broke_off = True
+
+    def blocks(self, start_s: float) -> Iterator[tuple[int, Samples]]:
+        """Blocks from `start_s` or a little before, each with its position in 16 kHz samples."""
+        mono, position = None, 0
+        for frame in self._frames(start_s - _RUN_UP_S):
+            time_s = self.end_s if frame.pts is None else self.seconds(frame.pts)
+            jumped = time_s - self.end_s > _GAP_S
+            if mono is None or jumped or not mono.takes(frame):
+                if mono is not None:
+                    yield position, mono.finish()
+                mono = ToMono(frame)
+                self.end_s = time_s if jumped else self.end_s
+                position = round(self.end_s * SAMPLE_RATE)
+            self.end_s += frame.samples / mono.rate
+            if (block := mono.add(frame)) is not None:
+                self._mended_samples = max(self._mended_samples, mono.mended_samples)
+                yield position, block
+                position += len(block)
+        if mono is not None:
+            yield position, mono.finish()
+            self._mended_samples = max(self._mended_samples, mono.mended_samples)
+
+    def _frames(self, from_s: float) -> Iterator[av.AudioFrame]:
+        if from_s > 0 and self._indexed and self._tick_s:
+            # If the seek fails, the loop below skips its way there.
+            with contextlib.suppress(av.FFmpegError, OverflowError):
+                pts = int((from_s + self._origin_s) / self._tick_s)
+                self._container.seek(pts, stream=self._stream)
+        skipping, decode = from_s > 0, self._stream.codec_context.decode
+        for packet in self.packets():
+            if skipping and packet.pts is not None and packet.duration:
+                if (packet_end_s := self.seconds(packet.pts + packet.duration)) < from_s:
+                    self.end_s = packet_end_s
+                    continue
+                skipping = False
+            try:
+                yield from (frame for frame in decode(packet) if frame.samples)
+            except av.FFmpegError:
+                # After a skip, a packet may lean on one that was not decoded.
+                in_run_up = from_s > 0 and self.end_s < from_s + _RUN_UP_S
+                self.bad_packets += not in_run_up
+
+    def faults(self, duration_s: float = math.inf) -> list[Degradation]:
+        found = {}
+        if self.bad_packets:
+            found["bad_packets"] = "Packets of sound that do not decode were skipped."
+        if self._mended_samples:
+            found["bad_samples"] = "Samples that are not numbers were set to zero."
+        if self._broke_off or duration_s < (self.promised_s or 0) - _MISSING_END_S:
+            found["truncated"] = f"The sound breaks off at {self.end_s:.1f} s; the start was kept."
+        return [Degradation(code=c, detail=d, kind="recovered") for c, d in found.items()]
+
+
+class _Tape:
+    """Samples written at positions, with zeros between. Memory that is never written is free."""
+
+    def __init__(self, expected: float) -> None:
+        self._samples = np.zeros(int(max(0, expected)) + SAMPLE_RATE, np.float32)
+        self._length = 0
+
+    def write(self, position: int, block: Samples) -> None:
+        end = position + len(block)
+        if end > len(self._samples):
+            longer = np.zeros(2 * end, np.float32)
+            longer[: self._length] = self.samples()
+            self._samples = longer
+        self._samples[position:end] = block
+        self._length = max(self._length, end)
+
+    def samples(self) -> Samples:
+        return self._samples[: self._length]

@@ -1,0 +1,189 @@
+"""Windows of sound within a budget and the target's limits."""
+
+import bisect
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+from shokado.functions.audio.fit_speech import relevance, sentences, spread
+from shokado.functions.audio.pauses import gain_for, peak
+from shokado.functions.audio.transcribe import transcribe
+from shokado.functions.audio.windows import STRETCH_S, Recording, Window
+from shokado.functions.budget.text import clock, label_tokens
+from shokado.functions.job import Job
+from shokado.functions.steps import step
+from shokado.specs.contracts import AudioRule
+from shokado.specs.parts import AudioPart
+from shokado.specs.payloads import SAMPLE_RATE, Sound
+from shokado.specs.refusals import budget_too_small
+from shokado.specs.results import Degradation
+
+# Where sound is priced by its length, a longer silence is left out and a time label says so.
+_LONGEST_PAUSE_S = 2.0
+_LEAST_SAMPLES = SAMPLE_RATE
+
+
+@dataclass(frozen=True)
+class _Candidate:
+    window: Window
+    rank: float
+    relevance: float | None = None
+    # Where to start, if only part of the window fits.
+    focus_s: float = 0.0
+
+
+def fit_sound(
+    job: Job, rule: AudioRule, recording: Recording
+) -> tuple[list[AudioPart], list[Degradation]]:
+    """All of it; or what bears on the question; or a recording's start; or some of all a video."""
+    room = _Room(job, rule)
+    kept, is_cut = _choose(room, recording, lambda at, w: _Candidate(w, -at), stop_when_full=True)
+    how = "its start"
+    if is_cut and (rank := _by_question(job, recording)):
+        kept, how = _choose(room, recording, rank)[0], "the sound that bears most on the question"
+    elif is_cut and job.kind.modality == "video":
+        kept = _choose(room, recording, lambda at, w: _Candidate(w, spread(at)))[0]
+        how = "sound from its whole length"
+    with step("fit"):
+        parts = room.parts(kept)
+        gain = gain_for(max((peak(part.samples) for part in parts), default=0))
+        for part in parts:
+            part.sound.samples *= gain
+    if not is_cut:
+        return parts, []
+    kept_s = sum(part.end_s - part.start_s for part in parts)
+    detail = (
+        f"The sound is more than the budget or the target allows. The result keeps {how}: "
+        f"{kept_s:.1f} s of {recording.duration_s():.1f} s."
+    )
+    return parts, [Degradation(code="audio_cut", detail=detail)]
+
+
+class _Room:
+    """What sound costs under a rule, and how much of it a job can take."""
+
+    def __init__(self, job: Job, rule: AudioRule) -> None:
+        self.job, self.rule = job, rule
+        self.by_length = rule.pricing != "per_window"
+        self.tokens = math.inf if job.budget is None else job.budget
+        self.samples = (rule.max_duration_s or math.inf) * SAMPLE_RATE
+
+    def seconds(self) -> float:
+        """Roughly how much sound fits."""
+        windows = self.tokens / max(1, self.rule.cost(round(self.rule.window_s * SAMPLE_RATE)))
+        return min(windows * self.rule.window_s, self.samples / SAMPLE_RATE)
+
+    def parts(self, kept: list[_Candidate]) -> list[AudioPart]:
+        parts, heard_to_s = [], 0.0
+        for candidate in sorted(kept, key=lambda c: c.window.start_s):
+            window = candidate.window
+            label = self._label(window.start_s, heard_to_s)
+            parts.append(
+                AudioPart(
+                    sound=Sound(window.samples),
+                    start_s=window.start_s,
+                    time_s=window.start_s,
+                    mel_bands=self.rule.mel_bands,
+                    label=label,
+                    tokens=self.rule.cost(len(window.samples))
+                    + label_tokens(self.job.target, label),
+                    relevance=candidate.relevance,
+                )
+            )
+            heard_to_s = window.end_s
+        return parts
+
+    def holds(self, kept: list[_Candidate]) -> bool:
+        parts = self.parts(kept)
+        return (
+            sum(part.tokens for part in parts) <= self.tokens
+            and sum(len(part.samples) for part in parts) <= self.samples
+        )
+
+    def fill(self, ranked: list[_Candidate]) -> list[_Candidate]:
+        """The best that fit, and as much as fits of the next. Not all of `ranked` fits."""
+        whole = _most(len(ranked), lambda count: self.holds(ranked[:count]))
+        kept, partial = ranked[:whole], ranked[whole]
+        length = len(partial.window.samples)
+        fitting = _most(length, lambda samples: self.holds([*kept, _shorten(partial, samples)]))
+        if fitting >= min(length, _LEAST_SAMPLES, self.samples // 2):
+            return [*kept, _shorten(partial, fitting)]
+        if not kept:
+            least = self.parts([_shorten(partial, _LEAST_SAMPLES)])[0].tokens
+            raise budget_too_small(least, "The sound")
+        return kept
+
+    def _label(self, start_s: float, heard_to_s: float) -> str:
+        """A model can count time only through sound that it was given."""
+        return clock(start_s) if self.by_length and start_s - heard_to_s > 1.5 else ""
+
+
+def _most(limit: int, fits: Callable[[int], bool]) -> int:
+    """The largest number up to `limit` that fits, or 0."""
+    return bisect.bisect_left(range(1, limit + 1), True, key=lambda number: not fits(number))
+
+
+def _shorten(candidate: _Candidate, samples: int) -> _Candidate:
+    window = candidate.window
+    first = round((candidate.focus_s - window.start_s) * SAMPLE_RATE)
+    first = max(0, min(first, len(window.samples) - samples))
+    shorter = Window(window.start_s + first / SAMPLE_RATE, window.samples[first : first + samples])
+    return _Candidate(shorter, candidate.rank, candidate.relevance)
+
+
+Rank = Callable[[int, Window], _Candidate]
+
+
+def _choose(
+    room: _Room, recording: Recording, rank: Rank, stop_when_full: bool = False
+) -> tuple[list[_Candidate], bool]:
+    """The best windows that fit, and whether any sound was left out."""
+    ranked: list[_Candidate] = []
+    seen, is_cut = 0, False
+    for windows in _stretches(room, recording, room.seconds() if stop_when_full else STRETCH_S):
+        ranked += [rank(at, window) for at, window in enumerate(windows, seen)]
+        ranked.sort(key=lambda candidate: candidate.rank, reverse=True)
+        seen += len(windows)
+        if not room.holds(ranked):
+            is_cut = True
+            # One more than fits stays, to be shortened. A copy lets the stretch's memory go.
+            count = _most(len(ranked), lambda count, ranked=ranked: room.holds(ranked[:count]))  # type: ignore[misc]
+            ranked = [_copied(candidate) for candidate in ranked[: count + 1]]
+            if stop_when_full:
+                break
+    return (ranked if room.holds(ranked) else room.fill(ranked)), is_cut
+
+
+def _copied(candidate: _Candidate) -> _Candidate:
+    window = Window(candidate.window.start_s, candidate.window.samples.copy())
+    return _Candidate(window, candidate.rank, candidate.relevance, candidate.focus_s)
+
+
+def _stretches(room: _Room, recording: Recording, enough_s: float) -> Iterator[list[Window]]:
+    longest_pause_s = _LONGEST_PAUSE_S if room.by_length else None
+    return recording.stretches(room.rule.window_s, longest_pause_s, enough_s)
+
+
+def _by_question(job: Job, recording: Recording) -> Rank | None:
+    """Rank a window by the best sentence in it. None without a question or without speech."""
+    options, runners = job.options, recording.runners
+    if not options.question:
+        return None
+    span = {"start_s": options.start_s, "end_s": options.end_s}
+    speech = sentences(transcribe(job.media, job.kind.format, runners, options.language, **span))  # type: ignore[arg-type]
+    if not speech:
+        return None
+    scored = list(zip(relevance(options.question, speech, runners), speech, strict=True))
+
+    def rank(_: int, window: Window) -> _Candidate:
+        inside = [
+            (score, said.start_s)
+            for score, said in scored
+            if window.start_s <= (said.start_s + said.end_s) / 2 < window.end_s
+        ]
+        if not inside:
+            return _Candidate(window, -math.inf)
+        score, focus_s = max(inside)
+        return _Candidate(window, score, score, focus_s)
+
+    return rank

@@ -1,0 +1,259 @@
+"""Speech to text with Whisper: windows in, timed segments out."""
+
+import dataclasses
+import itertools
+import zlib
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from shokado.functions.models.loading import device, dtype, from_hub, load_once, profile
+from shokado.functions.runners import Model
+from shokado.specs.mel import WINDOW_SAMPLES, log_mel
+from shokado.specs.payloads import SAMPLE_RATE
+from shokado.specs.refusals import Refusal
+from shokado.specs.settings import settings
+from shokado.specs.speech import Segment
+
+DEFAULT_MODELS = {"cpu": "openai/whisper-base", "gpu": "openai/whisper-large-v3-turbo"}
+WINDOW_S = WINDOW_SAMPLES / SAMPLE_RATE
+_TICK_S = 0.02
+_MOST_TOKENS = 220
+_MOST_TOKENS_PER_S = 20
+# Greedy first. Sampling is the way out of a loop.
+_TEMPERATURES = (0.0, 0.4, 0.8)
+# The three thresholds of Whisper's authors.
+_LOOP_RATIO = 2.4
+_NO_SPEECH = 0.6
+_UNSURE_LOGPROB = -1.0
+_LEAST_STEP_S = 0.5
+
+
+@dataclass(frozen=True)
+class Speech:
+    """At most 30 seconds of mono sound at 16 kHz."""
+
+    samples: NDArray[np.float32]
+    language: str | None = None
+    prompt: str = ""
+
+    @property
+    def seconds(self) -> float:
+        return len(self.samples) / SAMPLE_RATE
+
+
+@dataclass
+class _Draft:
+    """One pass of the decoder over one window."""
+
+    language: str
+    no_speech: float
+    temperature: float
+    tokens: list[int] = dataclasses.field(default_factory=list)
+    logprob: float = 0.0
+
+    @property
+    def mean_logprob(self) -> float:
+        return self.logprob / (len(self.tokens) + 1)
+
+
+def speech_model() -> str:
+    return settings().speech_model or DEFAULT_MODELS[profile()]
+
+
+def compression_ratio(text: str) -> float:
+    """High for text that repeats itself."""
+    return len(text.encode()) / len(zlib.compress(text.encode()))
+
+
+class _Whisper:
+    """Decodes by hand: `generate` takes one language and one task for a batch, keeps finished rows
+    in it, and does not say how likely it is that nobody speaks."""
+
+    def __init__(self, name: str) -> None:
+        from transformers import AutoTokenizer, WhisperForConditionalGeneration
+
+        self.model = from_hub(WhisperForConditionalGeneration, name, dtype=dtype())
+        self.model.to(device()).eval()
+        self.tokenizer = from_hub(AutoTokenizer, name)
+        self.config = config = self.model.generation_config
+        self.first_time_id: int = config.no_timestamps_token_id + 1
+        self.end_id: int = self.tokenizer.eos_token_id
+        known = config.lang_to_id if getattr(config, "is_multilingual", False) else {}
+        self.language_ids = {token.strip("<|>"): number for token, number in known.items()}
+
+    def transcribe(self, items: list[Speech], temperature_step: int = 0) -> list[list[Segment]]:
+        """The items share one prompt."""
+        drafts = self._decode(items, _TEMPERATURES[temperature_step])
+        results: list[list[Segment]] = []
+        looping: dict[int, Speech] = {}
+        unfinished: dict[int, tuple[float, Speech]] = {}
+        for at, (item, draft) in enumerate(zip(items, drafts, strict=True)):
+            segments, resume_s = self._segments(draft, item.seconds)
+            loops = compression_ratio(" ".join(s.text for s in segments)) > _LOOP_RATIO
+            if _is_invented(draft):
+                segments = []
+            elif loops and temperature_step + 1 < len(_TEMPERATURES):
+                looping[at] = item
+            elif resume_s is not None:
+                rest = item.samples[round(resume_s * SAMPLE_RATE) :]
+                unfinished[at] = resume_s, Speech(rest, item.language, item.prompt)
+            results.append(segments)
+        if looping:
+            again = self.transcribe(list(looping.values()), temperature_step + 1)
+            for at, segments in zip(looping, again, strict=True):
+                results[at] = segments
+        if unfinished:
+            rests = self.transcribe([rest for _, rest in unfinished.values()])
+            for (at, (resume_s, _)), segments in zip(unfinished.items(), rests, strict=True):
+                for segment in segments:
+                    segment.start_s += resume_s
+                    segment.end_s += resume_s
+                results[at] += segments
+        return results
+
+    def _decode(self, items: list[Speech], temperature: float) -> list[_Draft]:
+        import torch
+        from transformers.generation.logits_process import WhisperTimeStampLogitsProcessor
+
+        model, place = self.model, self.model.device
+        mels = np.stack([log_mel(item.samples, model.config.num_mel_bins) for item in items])
+        sound = model.model.encoder(torch.from_numpy(mels).to(place, model.dtype)).last_hidden_state
+        cache = None
+
+        def next_logits(ids: Any) -> Any:
+            nonlocal cache
+            out = model.model.decoder(
+                ids, encoder_hidden_states=sound, past_key_values=cache, use_cache=True
+            )
+            cache = out.past_key_values
+            return model.proj_out(out.last_hidden_state[:, -1]).float()
+
+        opening = [*self._prompt_ids(items[0].prompt), self.config.decoder_start_token_id]
+        logits = next_logits(torch.tensor([opening] * len(items), device=place))
+        no_speech = logits.softmax(-1)[:, self.first_time_id - 2].tolist()
+        drafts = [
+            _Draft(self._language(item.language, row), probability, temperature)
+            for item, row, probability in zip(items, logits, no_speech, strict=True)
+        ]
+        if self.language_ids:
+            task = self.config.task_to_id["transcribe"]
+            ids = [[self.language_ids[draft.language], task] for draft in drafts]
+            logits = next_logits(torch.tensor(ids, device=place))
+
+        time_rules = WhisperTimeStampLogitsProcessor(self.config, begin_index=0)
+        banned = torch.tensor(self.config.suppress_tokens or [], dtype=torch.long, device=place)
+        dice = torch.Generator(place).manual_seed(0)
+        limits = [min(_MOST_TOKENS, _MOST_TOKENS_PER_S * (item.seconds + 1)) for item in items]
+        rows = list(range(len(items)))
+        written = torch.zeros((len(items), 0), dtype=torch.long, device=place)
+        while True:
+            logits[:, banned] = -torch.inf
+            logits[:, self.end_id + 1 : self.first_time_id] = -torch.inf
+            logits = time_rules(written, logits)
+            if temperature:
+                chosen = torch.multinomial((logits / temperature).softmax(-1), 1, generator=dice)
+            else:
+                chosen = logits.argmax(-1, keepdim=True)
+            logprobs = logits.log_softmax(-1).gather(1, chosen).flatten().tolist()
+            going = []
+            for at, (row, token) in enumerate(zip(rows, chosen.flatten().tolist(), strict=True)):
+                drafts[row].logprob += logprobs[at]
+                if token != self.end_id:
+                    drafts[row].tokens.append(token)
+                    going += [at] if len(drafts[row].tokens) < limits[row] else []
+            if not going:
+                return drafts
+            written = torch.cat([written, chosen], dim=1)
+            if len(going) < len(rows):
+                keep = torch.tensor(going, device=place)
+                rows, written, sound = [rows[at] for at in going], written[keep], sound[keep]
+                cache.batch_select_indices(keep)  # type: ignore[attr-defined]
+            logits = next_logits(written[:, -1:])
+
+    def _prompt_ids(self, prompt: str) -> list[int]:
+        if not prompt.strip():
+            return []
+        ids = self.tokenizer.encode(" " + prompt.strip(), add_special_tokens=False)
+        # A prompt is text: one that spells a control token does not get to use it.
+        text_ids = [number for number in ids if number < self.end_id]
+        return [self.config.prev_sot_token_id, *text_ids[-_MOST_TOKENS:]]
+
+    def _language(self, asked: str | None, logits: Any) -> str:
+        """The code for a name or a tag such as `pt-BR`, or else the model's best guess."""
+        from transformers.models.whisper.tokenization_whisper import TO_LANGUAGE_CODE
+
+        codes = list(self.language_ids) or ["en"]
+        if not asked:
+            likeliest = logits[list(self.language_ids.values()) or [0]].argmax()
+            return codes[int(likeliest)]
+        name = asked.strip().lower().replace("_", "-").partition("-")[0]
+        if (code := str(TO_LANGUAGE_CODE.get(name, name))) not in codes:
+            raise Refusal(
+                "bad_request",
+                f"The speech model does not know the language {asked[:40]!r}.",
+                "Give an ISO 639-1 code such as `en`, or leave it out to have it detected.",
+            )
+        return code
+
+    def _segments(self, draft: _Draft, seconds: float) -> tuple[list[Segment], float | None]:
+        """The segments, and where to go on from if the model stopped short of the end."""
+        runs = [
+            (is_time, list(tokens))
+            for is_time, tokens in itertools.groupby(
+                draft.tokens, lambda token: token >= self.first_time_id
+            )
+        ]
+
+        def time_s(token: int) -> float:
+            return min(seconds, (token - self.first_time_id) * _TICK_S)
+
+        # A lone time at the end closes the last segment and says that no speech follows.
+        is_closed = len(runs) > 1 and runs[-1][0] and len(runs[-1][1]) == 1
+        resume_s = None
+        if not is_closed and len(runs) > 2:
+            closed = runs if runs[-1][0] else runs[:-1]
+            if _LEAST_STEP_S < (last_s := time_s(closed[-1][1][0])) < seconds - _LEAST_STEP_S:
+                runs, resume_s = closed, last_s
+        segments = [
+            Segment(
+                start_s=time_s(runs[at - 1][1][-1]),
+                end_s=time_s(runs[at + 1][1][0]) if at + 1 < len(runs) else seconds,
+                text=self.tokenizer.decode(tokens).strip(),
+                language=draft.language,
+                token_ids=tokens,
+                temperature=draft.temperature,
+                mean_logprob=draft.mean_logprob,
+                no_speech_probability=draft.no_speech,
+            )
+            for at, (is_time, tokens) in enumerate(runs)
+            if not is_time
+        ]
+        # What is placed past the end of the sound was heard in the padding.
+        kept = [s for s in segments if s.start_s < seconds and any(map(str.isalnum, s.text))]
+        return kept, resume_s
+
+
+def _is_invented(draft: _Draft) -> bool:
+    return draft.no_speech > _NO_SPEECH and draft.mean_logprob < _UNSURE_LOGPROB
+
+
+_load = load_once(_Whisper)
+
+
+def _transcribe(items: list[Speech]) -> list[list[Segment]]:
+    import torch
+
+    whisper, results = _load(speech_model()), {}
+    with torch.inference_mode():
+        for prompt in {item.prompt for item in items}:
+            alike = {at: item for at, item in enumerate(items) if item.prompt == prompt}
+            results.update(zip(alike, whisper.transcribe(list(alike.values())), strict=True))
+    return [results[at] for at in range(len(items))]
+
+
+TRANSCRIBE: Model[Speech, list[Segment]] = Model(
+    "transcribe", "Audio", _transcribe, max_batch=8, warm=lambda: _load(speech_model())
+)
