@@ -1,7 +1,15 @@
 """Uploaded files, stored once by content hash."""
 
+import contextlib
+import errno
+import fcntl
+import hashlib
+import os
 import re
 import shutil
+import tempfile
+import uuid
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Protocol
 
@@ -13,12 +21,20 @@ DIGEST = re.compile(r"[0-9a-f]{64}")
 
 class Blobs(Protocol):
     def put(self, file: Path, digest: str) -> None:
-        """Take over `file`, a finished temporary file in `spool_folder()`."""
+        """Take over `file`, a finished temporary file in `spool_folder()`.
+
+        On return the blob survives a power cut, so this waits for the disk.
+        """
 
     def local_path(self, digest: str) -> Path:
         """A path that decoders can open, or a `not_found` refusal."""
 
-    def delete(self, digest: str) -> None: ...
+    def touch(self, digest: str) -> None:
+        """Count the blob as stored just now, or refuse with `not_found`."""
+
+    def stored_before(self, moment: float) -> Iterator[str]: ...
+
+    def delete(self, digest: str, if_stored_before: float | None = None) -> None: ...
 
 
 class FolderBlobs:
@@ -32,8 +48,12 @@ class FolderBlobs:
 
     def put(self, file: Path, digest: str) -> None:
         path = self._path(digest)
-        path.parent.mkdir(parents=True, exist_ok=True)
-        shutil.move(file, path)
+        with refusing_a_full_disk():
+            try:
+                self.touch(digest)
+            except Refusal:
+                _store(file, path)
+            file.unlink(missing_ok=True)
 
     def local_path(self, digest: str) -> Path:
         path = self._path(digest)
@@ -41,8 +61,89 @@ class FolderBlobs:
             raise missing_blob()
         return path
 
-    def delete(self, digest: str) -> None:
-        self._path(digest).unlink(missing_ok=True)
+    def touch(self, digest: str) -> None:
+        path = self._path(digest)
+        try:
+            with _locked(path.parent):
+                os.utime(path)
+        except FileNotFoundError:
+            raise missing_blob() from None
+
+    def stored_before(self, moment: float) -> Iterator[str]:
+        for path in self.folder.glob("??/*"):
+            with contextlib.suppress(FileNotFoundError):
+                if path.stat().st_mtime >= moment:
+                    continue
+                if DIGEST.fullmatch(path.name):
+                    yield path.name
+                else:
+                    path.unlink()  # A draft that a crash left behind.
+
+    def delete(self, digest: str, if_stored_before: float | None = None) -> None:
+        path = self._path(digest)
+        with contextlib.suppress(FileNotFoundError), _locked(path.parent):
+            if if_stored_before is None or path.stat().st_mtime < if_stored_before:
+                path.unlink()
+
+
+def _store(file: Path, path: Path) -> None:
+    make_folder(path.parent)
+    # The spool may be on another disk, where a move is a copy that a crash could cut short.
+    draft = path.with_name(f"draft-{uuid.uuid4().hex}")
+    try:
+        shutil.move(file, draft)
+        os.utime(draft)
+        _flush(draft)
+        with _locked(path.parent) as folder:
+            draft.replace(path)
+            os.fsync(folder)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+@contextlib.contextmanager
+def _locked(folder: Path) -> Iterator[int]:
+    """Keeps retention from deleting a blob in the moment that it is uploaded again."""
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX)
+        yield descriptor
+    finally:
+        os.close(descriptor)
+
+
+def _flush(path: Path) -> None:
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+def make_folder(folder: Path) -> None:
+    """Private to this user, and itself safe from a power cut."""
+    if not folder.is_dir():
+        make_folder(folder.parent)
+        folder.mkdir(mode=0o700, exist_ok=True)
+        _flush(folder.parent)
+
+
+@contextlib.contextmanager
+def refusing_a_full_disk() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT):
+            raise
+        raise storage_full() from None
+
+
+def storage_full() -> Refusal:
+    return Refusal(
+        "storage_full",
+        "The server's disk is full.",
+        "Free space in its data folder, or shorten the SHOKADO_*_RETENTION_S settings.",
+    )
 
 
 def missing_blob() -> Refusal:
@@ -52,8 +153,18 @@ def missing_blob() -> Refusal:
 def spool_folder() -> Path:
     """Where uploads are written until their hash is known."""
     folder = settings().home / "spool"
-    folder.mkdir(parents=True, exist_ok=True)
+    make_folder(folder)
     return folder
+
+
+def store_bytes(data: bytes) -> str:
+    """Keep `data` as a blob, and return its digest."""
+    digest = hashlib.sha256(data).hexdigest()
+    with refusing_a_full_disk(), tempfile.TemporaryDirectory(dir=spool_folder()) as scratch:
+        draft = Path(scratch, digest)
+        draft.write_bytes(data)
+        blobs().put(draft, digest)
+    return digest
 
 
 def blobs() -> Blobs:

@@ -1,0 +1,1 @@
+"""The embedded records and queue: one SQLite file that the gateway and the workers share."""
