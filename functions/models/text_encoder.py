@@ -22,6 +22,8 @@ GPU_TOKENS_PER_PASS = 16384
 PASS_COST_TOKENS = 48
 # A text is cut to this many characters for each token allowed before it is tokenized.
 MOST_CHARS_PER_TOKEN = 20
+# Some copies of these models lack tokenizer files. The base model's vocabulary is the same.
+TOKENIZER_OF = {"unitary/toxic-bert": "google-bert/bert-base-uncased"}
 
 
 @dataclass(frozen=True)
@@ -111,7 +113,6 @@ def torch_module(name: str, task: Task, **options: Any) -> Any:
 
 def torch_encoder(name: str, task: Task) -> Encoder:
     import torch
-    from transformers import AutoTokenizer
 
     module = torch_module(name, task, dtype=dtype()).to(device())
 
@@ -121,10 +122,26 @@ def torch_encoder(name: str, task: Task) -> Encoder:
             rows: Floats = module(**tensors).cpu().numpy()
         return rows
 
-    tokenizer = from_hub(AutoTokenizer, name)
-    tokenizer.backend_tokenizer.no_padding()
+    tokenizer = load_tokenizer(name)
     most = min(512, module.model.config.max_position_embeddings)
     return Encoder(tokenizer.backend_tokenizer, tokenizer.pad_token_id or 0, most, forward)
+
+
+def load_tokenizer(name: str) -> Any:
+    from transformers import AutoTokenizer
+
+    def is_whole(tokenizer: Any) -> bool:
+        # Without its files a tokenizer still loads, and reads every word as unknown.
+        return bool(len(tokenizer) > len(tokenizer.all_special_tokens))
+
+    name = TOKENIZER_OF.get(name, name)
+    tokenizer = from_hub(AutoTokenizer, name)
+    if not is_whole(tokenizer):
+        tokenizer = AutoTokenizer.from_pretrained(name)
+    if not is_whole(tokenizer):
+        raise ValueError("it has no tokenizer files")
+    tokenizer.backend_tokenizer.no_padding()
+    return tokenizer
 
 
 @load_once

@@ -1,0 +1,13 @@
+"""The text lane's detectors, by the names that the setting `text_detectors` uses."""
+
+from shokado.functions.moderation.detectors import TextDetector
+from shokado.functions.moderation.text.keywords import detect_keywords
+from shokado.functions.moderation.text.spam import detect_contacts, detect_spam
+from shokado.functions.moderation.text.threats import detect_threats
+
+DETECTORS: dict[str, TextDetector] = {
+    "keywords": detect_keywords,
+    "threats": detect_threats,
+    "spam": detect_spam,
+    "contacts": detect_contacts,
+}
