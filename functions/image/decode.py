@@ -1,0 +1,81 @@
+"""Pictures at a given size, for work other than prompts. These are decode functions."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from shokado.functions.image import animation
+from shokado.functions.image.header import Frame, refusing_damage
+from shokado.functions.image.reader import Reader, open_reader
+from shokado.functions.media import Media
+from shokado.functions.steps import step
+from shokado.specs.payloads import Picture
+from shokado.specs.refusals import Refusal
+from shokado.specs.results import Degradation
+from shokado.specs.sizing import Size, within
+
+# A picture with its page and its time in seconds.
+Placed = tuple[Picture, int | None, float | None]
+
+
+def read_picture(media: Media, format: str, max_side_px: int) -> Picture:
+    """The primary picture, first page or first frame, never enlarged."""
+    with step("decode"), open_reader(media, format) as reader:
+        first = reader.header.frames[0]
+        return reader.picture(first, within(*first.size, max_side_px))
+
+
+def read_pictures(media: Media, format: str, max_side_px: int, most: int) -> list[Placed]:
+    """Up to `most` pictures: pages spread evenly, or an animation's most distinct frames."""
+    return read_pictures_noting(media, format, max_side_px, most)[0]
+
+
+def read_pictures_noting(
+    media: Media, format: str, max_side_px: int, most: int
+) -> tuple[list[Placed], list[Degradation]]:
+    """`read_pictures`, and what it left out or could not read."""
+    with step("decode"), open_reader(media, format) as reader:
+        frames = reader.header.frames
+        found = len(frames)
+        if reader.header.kind == "animation":
+            with refusing_damage(format):
+                moments = animation.changed(animation.scan(reader))
+            found = len(moments)
+            frames = [moment.frame for moment in animation.most_distinct(moments, most)]
+        elif found > most:
+            frames = [frames[round(at)] for at in np.linspace(0, found - 1, most)]
+        if found > len(frames):
+            detail = f"{len(frames)} of the file's {found} distinct pictures were read."
+            reader.degradations.append(Degradation(code="pictures_dropped", detail=detail))
+        sizes = [within(*frame.size, max_side_px) for frame in frames]
+        pictures = [
+            (picture, frames[at].page, frames[at].time_s)
+            for at, picture in decode_each(reader, frames, sizes)
+        ]
+        return pictures, reader.degradations
+
+
+def decode_each(
+    reader: Reader, frames: Sequence[Frame], sizes: Sequence[Size], may_all_fail: bool = False
+) -> Iterator[tuple[int, Picture]]:
+    """Each readable frame's position and pixels. A damaged page costs that page, not the file."""
+    failures: list[tuple[Frame, Refusal]] = []
+    for position, (frame, size) in enumerate(zip(frames, sizes, strict=True)):
+        try:
+            picture = reader.picture(frame, size)
+        except Refusal as refusal:
+            if refusal.code != "corrupt":
+                raise
+            failures.append((frame, refusal))
+            continue
+        yield position, picture
+    if len(failures) == len(frames) and not may_all_fail:
+        raise failures[0][1]
+    if failures:
+        reader.degradations.append(
+            Degradation(
+                code="pages_unreadable",
+                detail=f"{len(failures)} damaged picture(s) were left out.",
+                pages=[frame.page for frame, _ in failures if frame.page],
+            )
+        )

@@ -1,0 +1,116 @@
+"""Decoded pixels of any kind to upright 8-bit sRGB of an exact size."""
+
+import functools
+import io
+from typing import Any
+
+import numpy as np
+from cykooz_resizer import CropBox, FilterType, ResizeAlg, ResizeOptions, Resizer
+from numpy.typing import NDArray
+from PIL import Image, ImageCms
+
+from shokado.specs.sizing import Size
+
+_TURNS = {
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_270,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_90,
+}
+# Scanners put 10 to 14 bits in a 16-bit file, which leaves the top of the range unused.
+_DIM_SHARE = 0.25
+_OUTLIER_PERCENT = 0.1
+
+
+def to_eight_bits(samples: NDArray[Any]) -> tuple[NDArray[np.uint8], bool]:
+    """16-bit, 32-bit or float samples, and whether they were stretched to be visible."""
+    nominal = 1.0 if samples.dtype.kind == "f" else 65535.0
+    values = np.nan_to_num(samples.astype(np.float32), copy=False, posinf=0, neginf=0)
+    low, high = float(values.min()), float(values.max())
+    stretch = high > low and (high <= _DIM_SHARE * nominal or high > 1.5 * nominal or low < -0.5)
+    if stretch:
+        # A few hot pixels must not set the range.
+        sample = values.ravel()[:: 1 + values.size // 1_000_000]
+        inner = np.percentile(sample, [_OUTLIER_PERCENT, 100 - _OUTLIER_PERCENT])
+        low, high = (float(inner[0]), float(inner[1])) if inner[1] > inner[0] else (low, high)
+    else:
+        low, high = 0.0, nominal
+    values -= low
+    values *= 255 / (high - low)
+    return values.round().clip(0, 255).astype(np.uint8), stretch
+
+
+def is_deep(image: Image.Image) -> bool:
+    return image.mode == "F" or image.mode.startswith("I")
+
+
+def flatten(image: Image.Image) -> Image.Image:
+    """An 8-bit picture as opaque L, RGB or CMYK, with transparency on white."""
+    if image.mode == "LAB":
+        return _lab_transform().point(image)
+    if image.has_transparency_data:
+        layers = image if image.mode in ("RGBA", "LA") else image.convert("RGBA")
+        paper = Image.new(layers.mode[:-1], image.size, "white")
+        paper.paste(layers, mask=layers)
+        return paper
+    if image.mode in ("L", "RGB", "CMYK"):
+        return image
+    return image.convert("L" if image.mode == "1" else "RGB")
+
+
+def resize(
+    image: Image.Image, size: Size, extent: tuple[float, float] | None = None
+) -> Image.Image:
+    """Antialiased SIMD Lanczos. `extent` leaves out the padding of a reduced-scale decode."""
+    if image.size == size:
+        return image
+    options = ResizeOptions(
+        resize_alg=ResizeAlg.convolution(FilterType.lanczos3),
+        use_alpha=False,
+        crop_box=CropBox(0, 0, *extent) if extent else None,
+    )
+    resized = Image.new(image.mode, size)
+    Resizer().resize_pil(image, resized, options)
+    return resized
+
+
+def to_srgb(image: Image.Image, profile: bytes | None) -> Image.Image:
+    transform = _icc_transform(profile, image.mode) if profile else None
+    if transform is not None:
+        return transform.point(image)
+    return image if image.mode == "RGB" else image.convert("RGB")
+
+
+def turn_upright(image: Image.Image, orientation: int) -> Image.Image:
+    return image.transpose(_TURNS[orientation]) if orientation in _TURNS else image
+
+
+def without_metadata(image: Image.Image) -> Image.Image:
+    """A plain copy: a reader's object keeps its file's tags, and changes on the next frame."""
+    plain = image if type(image) is Image.Image else image.copy()
+    plain.info = {}
+    return plain
+
+
+@functools.lru_cache(maxsize=8)
+def _icc_transform(profile: bytes, mode: str) -> ImageCms.ImageCmsTransform | None:
+    """None for sRGB itself, and for a profile that is damaged or is for other channels."""
+    try:
+        source = ImageCms.ImageCmsProfile(io.BytesIO(profile))
+        if (source.profile.profile_description or "").startswith("sRGB"):
+            return None
+        return ImageCms.ImageCmsTransform(source, _built_in("sRGB"), mode, "RGB")
+    except (OSError, ValueError, ImageCms.PyCMSError):
+        return None
+
+
+@functools.cache
+def _lab_transform() -> ImageCms.ImageCmsTransform:
+    return ImageCms.ImageCmsTransform(_built_in("LAB"), _built_in("sRGB"), "LAB", "RGB")
+
+
+def _built_in(space: Any) -> ImageCms.ImageCmsProfile:
+    return ImageCms.ImageCmsProfile(ImageCms.createProfile(space))

@@ -1,0 +1,220 @@
+"""An opened picture file: each frame through the decoder that suits it, at the size asked for."""
+
+import contextlib
+import dataclasses
+from collections.abc import Iterator
+from typing import Any, BinaryIO, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import ExifTags, Image, ImageFile
+
+from shokado.functions.image import gpu, pixels, vips
+from shokado.functions.image.header import (
+    Frame,
+    Header,
+    open_image,
+    read_header,
+    refusing_damage,
+    turned,
+)
+from shokado.functions.media import Media
+from shokado.specs.payloads import Picture
+from shokado.specs.refusals import Refusal
+from shokado.specs.results import Degradation
+from shokado.specs.settings import settings
+from shokado.specs.sizing import Size
+
+_LIBRARIES = {"jpeg": "libjpeg-turbo", "heic": "libheif", "avif": "libavif", "webp": "libwebp"}
+# A reduced-scale decode stops this far above the final size, or fine detail would alias.
+_DRAFT_HEADROOM = 1.4
+# Larger PNG and TIFF pictures are shrunk as their rows are read, and never held whole.
+_STREAM_ABOVE_PIXELS = 16_000_000
+_MOST_MISSING_SHARE = 0.25
+
+
+class Reader:
+    def __init__(self, media: Media, format: str, stream: BinaryIO) -> None:
+        self.media = media
+        self.format = format
+        self._stream = stream
+        # None for a flavour of file that only libvips opens.
+        self.image: ImageFile.ImageFile | None = None
+        try:
+            self.image = open_image(stream, format)
+        except (SyntaxError, OSError, ValueError) as error:
+            self.header = _vips_header(media, format, error)
+        else:
+            self.header = read_header(self.image, format)
+        self.decoder = _LIBRARIES.get(format, "pillow")
+        self.degradations = list(self.header.degradations)
+
+    def picture(self, frame: Frame, size: Size) -> Picture:
+        """Upright sRGB pixels of exactly `size`. Ask for an animation's frames in order."""
+        with refusing_damage(self.format):
+            stored_size = turned(size, frame.orientation)
+            image = self._decode_or_recover(frame, stored_size)
+            # Colours and turns come last, where there are fewest pixels.
+            image = pixels.to_srgb(image, self._profile())
+            return Picture(pixels.without_metadata(pixels.turn_upright(image, frame.orientation)))
+
+    def rewind(self) -> None:
+        """Start again: a reader that met a damaged frame cannot seek back."""
+        self._stream.seek(0)
+        self.image = open_image(self._stream, self.format)
+
+    def _decode_or_recover(self, frame: Frame, size: Size) -> Image.Image:
+        try:
+            return self._decode(frame, size)
+        except (Refusal, ImportError, MemoryError):
+            raise
+        except Exception as error:
+            if self.format not in vips.FORMATS or frame.time_s:
+                raise
+            try:
+                return self._recover(frame, size)
+            except Exception:
+                raise error from None
+
+    def _decode(self, frame: Frame, size: Size) -> Image.Image:
+        image = self.image
+        if image is None:
+            return self._with_vips(frame, size)
+        if image.tell() != frame.index:
+            image.seek(frame.index)
+        if self.format == "jpeg" and (decoded := self._with_gpu(image)):
+            return pixels.resize(decoded, size)
+        if self.header.kind != "animation" and self._suits_vips(image):
+            return self._with_vips(frame, size)
+        return self._with_pillow(image, frame, size)
+
+    def _suits_vips(self, image: ImageFile.ImageFile) -> bool:
+        if self.format not in ("png", "tiff"):
+            return self.format == "webp"
+        return image.width * image.height > _STREAM_ABOVE_PIXELS or self._has_deep_samples(image)
+
+    def _has_deep_samples(self, image: ImageFile.ImageFile) -> bool:
+        """Pillow keeps only the high byte of 16-bit colour, which leaves a dim scan black."""
+        if self.format == "png":
+            return any(";16" in str(tile.args) for tile in image.tile)
+        bits = image.getexif().get(ExifTags.Base.BitsPerSample, 1)
+        return bool(np.max(bits) == 16)
+
+    def _with_pillow(self, image: ImageFile.ImageFile, frame: Frame, size: Size) -> Image.Image:
+        roomy = round(size[0] * _DRAFT_HEADROOM), round(size[1] * _DRAFT_HEADROOM)
+        draft = image.draft(None, roomy) if self.format in ("jpeg", "heic") else None
+        image.load()
+        decoded: Image.Image = image
+        if self.format == "tiff":
+            # Pillow turns a TIFF as it loads; every other decoder gives the stored pixels.
+            undo = {6: 8, 8: 6}.get(frame.orientation, frame.orientation)
+            decoded = pixels.turn_upright(decoded, undo)
+        if pixels.is_deep(decoded):
+            decoded = self._from_samples(np.asarray(decoded), frame)
+        extent = draft[1][2:] if draft and self.format == "jpeg" else None
+        return pixels.resize(pixels.flatten(decoded), size, extent)
+
+    def _with_gpu(self, image: ImageFile.ImageFile) -> Image.Image | None:
+        if not gpu.suits(image):
+            return None
+        try:
+            (decoded,) = gpu.decode_jpegs([self.media.read()])
+        except gpu.GpuDecodeError as error:
+            self._note("gpu_decode_fallback", f"The CPU decoded this, not nvJPEG: {error}.", "note")
+            return None
+        self.decoder = "nvjpeg"
+        return decoded
+
+    def _with_vips(self, frame: Frame, size: Size, lenient: bool = False) -> Image.Image:
+        stored = turned(frame.size, frame.orientation)
+        options = {"scale": vips.webp_scale(stored, size)} if self.format == "webp" else {}
+        lazy = vips.load(self.media, self.format, frame.index, lenient, **options)
+        settings().check_pixels(lazy.width, lazy.height)
+        decoded = self._from_samples(vips.shrunk_samples(lazy, size), frame)
+        self.decoder = "libvips"
+        return pixels.resize(decoded, size)
+
+    def _from_samples(self, samples: NDArray[Any], frame: Frame) -> Image.Image:
+        if samples.dtype != np.uint8:
+            samples, stretched = pixels.to_eight_bits(samples)
+            if stretched:
+                detail = "The samples used little of their range, and were stretched to be seen."
+                self._note("levels_stretched", detail, "converted", frame)
+        if samples.shape[2:] == (4,):
+            return Image.frombytes("CMYK", samples.shape[1::-1], samples.tobytes())
+        return Image.fromarray(samples)
+
+    def _recover(self, frame: Frame, size: Size) -> Image.Image:
+        """A second decoder, then what a forgiving one can save if that is most of the picture."""
+        if self.format == "tiff":
+            with contextlib.suppress(Exception):
+                return self._with_vips(frame, size)
+        image = self._with_vips(frame, size, lenient=True)
+        missing = _flat_share_at_bottom(image)
+        if missing > _MOST_MISSING_SHARE:
+            raise ValueError("too much is missing")
+        detail = f"The picture's data is damaged or cut short; about {missing:.0%} of it is blank."
+        self._note("picture_damaged", detail, "cut" if missing else "recovered", frame)
+        return image
+
+    def _profile(self) -> bytes | None:
+        if self.image is None or self.image.mode == "LAB":
+            return None
+        if self.format == "tiff":  # `info` keeps the profile of an earlier page.
+            profile = self.image.getexif().get(ExifTags.Base.InterColorProfile)
+        else:
+            profile = self.image.info.get("icc_profile")
+        return profile if isinstance(profile, bytes) else None
+
+    def _note(
+        self,
+        code: str,
+        detail: str,
+        kind: Literal["cut", "recovered", "converted", "note"],
+        frame: Frame | None = None,
+    ) -> None:
+        pages = [frame.page] if frame and frame.page else []
+        for earlier in self.degradations:
+            if (earlier.code, earlier.detail) == (code, detail):
+                earlier.pages += pages
+                return
+        self.degradations.append(Degradation(code=code, detail=detail, kind=kind, pages=pages))
+
+
+def _flat_share_at_bottom(image: Image.Image) -> float:
+    """Decoders fill the rows that they could not read with one colour."""
+    rows = np.asarray(image.convert("L"))
+    differs = np.flatnonzero((rows != rows[-1, -1]).any(axis=1))
+    return 1 - (int(differs[-1]) + 1) / len(rows) if len(differs) else 1.0
+
+
+@contextlib.contextmanager
+def open_reader(media: Media, format: str) -> Iterator[Reader]:
+    with media.open() as stream:
+        with refusing_damage(format):
+            reader = Reader(media, format, stream)
+        yield reader
+
+
+def _vips_header(media: Media, format: str, pillows_error: Exception) -> Header:
+    """For float colour, extra channels and bad checksums, at which Pillow stops."""
+    if format not in vips.FORMATS:
+        raise pillows_error
+    try:
+        first = vips.load(media, format, lenient=True)
+        count = first.get("n-pages") if format == "tiff" else 1
+        settings().check_pages(count)
+        frames = [_vips_frame(vips.load(media, format, n, lenient=True), n) for n in range(count)]
+    except (Refusal, ImportError):
+        raise
+    except Exception:
+        raise pillows_error from None
+    if count == 1:
+        return Header("still", frames, [])
+    return Header("pages", [dataclasses.replace(f, page=f.index + 1) for f in frames], [])
+
+
+def _vips_frame(lazy: Any, index: int) -> Frame:
+    settings().check_pixels(lazy.width, lazy.height)
+    orientation = lazy.get("orientation") if lazy.get_typeof("orientation") else 1
+    return Frame(index, turned((lazy.width, lazy.height), orientation), orientation)
