@@ -1,0 +1,1 @@
+"""Page search: what is kept about a document, and how its pages are ranked for a question."""

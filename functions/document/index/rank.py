@@ -1,0 +1,227 @@
+"""Pages and passages in the order in which they answer a question.
+
+Words, text embeddings and page pictures each score every page. The scores are standardised within
+the document, so that no signal's own scale matters, and added. The reranker then reads the best
+passages of the best pages. A page that the question names comes before all others.
+"""
+
+import contextlib
+import functools
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from shokado.functions.cache import cached
+from shokado.functions.document.index import build
+from shokado.functions.document.index.build import TextIndex
+from shokado.functions.document.index.question import subject
+from shokado.functions.document.index.references import CERTAIN, PrintedNumbers, named_pages
+from shokado.functions.document.index.words import Scores, bm25, is_english, weighted_terms
+from shokado.functions.media import Media
+from shokado.functions.models.colpali import COLPALI_QUESTIONS, late_interaction
+from shokado.functions.models.loading import profile
+from shokado.functions.models.picture_embedder import embed_captions
+from shokado.functions.models.reranker import rerank
+from shokado.functions.models.text_embedder import embed_texts
+from shokado.functions.runners import Runners
+from shokado.functions.steps import step
+from shokado.specs.refusals import Refusal
+from shokado.specs.results import Degradation
+from shokado.specs.settings import settings
+
+WEIGHTS = {
+    "page words": 0.5,
+    "passage words": 0.5,
+    "meaning": 1.0,
+    "siglip": 0.5,
+    "colpali": 3.0,
+    "reranker": 1.0,
+}
+RERANKED_PER_PAGE = 2
+# Logits of the reranker that count as one standard score.
+RERANKER_SCALE = 3.0
+# Rows of data are found by their words, and embedding thousands of them takes minutes.
+MOST_EMBEDDED_ROWS = 300
+DATA_FORMATS = ("csv", "json", "xlsx")
+
+
+@dataclass
+class Ranking:
+    index: TextIndex
+    # In the order of `index.document.pages` and of `index.passages`.
+    page_scores: Scores
+    passage_scores: Scores
+    degradations: list[Degradation] = field(default_factory=list)
+    # How many pages the question names for certain.
+    named: int = 0
+
+    def pages(self) -> dict[int, float]:
+        """Page number -> score, best first."""
+        pages, order = self.index.document.pages, np.argsort(-self.page_scores, kind="stable")
+        return {pages[at].number: round(float(self.page_scores[at]), 4) for at in order}
+
+    def passages_on(self, page: int) -> list[int]:
+        """Places in `index.passages`, best first."""
+        places = self._places.get(page, [])
+        return sorted(places, key=lambda at: -self.passage_scores[at])
+
+    def add_passage_signal(self, name: str, scores: Scores) -> None:
+        """A page is as good as its best passage. A page with no text gets the lowest score."""
+        best = [
+            scores[self._places[page.number]].max() if page.number in self._places else np.nan
+            for page in self.index.document.pages
+        ]
+        self.add_page_signal(name, np.array(best))
+        self.passage_scores += WEIGHTS[name] * standardised(scores)
+
+    def add_page_signal(self, name: str, scores: Scores) -> None:
+        self.page_scores += WEIGHTS[name] * standardised(scores)
+
+    @functools.cached_property
+    def _places(self) -> dict[int, list[int]]:
+        places: dict[int, list[int]] = {}
+        for at, passage in enumerate(self.index.passages):
+            places.setdefault(passage.page, []).append(at)
+        return places
+
+
+def standardised(scores: Scores) -> Scores:
+    """Standard scores. What is unknown (NaN) counts as the lowest."""
+    known = scores[~np.isnan(scores)]
+    if not known.size or known.std() < 1e-9:
+        return np.zeros(len(scores))
+    standard: Scores = (np.nan_to_num(scores, nan=known.min()) - known.mean()) / known.std()
+    return standard
+
+
+def rank_by_words(index: TextIndex, question: str) -> Ranking:
+    """With no model, for a document whose pages all go into the prompt anyway."""
+    ranking = _match_words(index, subject(question))
+    _put_named_first(ranking, subject(question), dict)
+    return ranking
+
+
+def rank(
+    index: TextIndex, media: Media, question: str, runners: Runners, password: str | None = None
+) -> Ranking:
+    question = subject(question)
+    in_english = index.is_english and is_english([question])
+    with step("search"):
+        ranking = _match_words(index, question)
+    with _optional(ranking, "text embeddings"):
+        _match_meaning(ranking, question, in_english, runners)
+    with _optional(ranking, "page pictures"):
+        _match_pictures(ranking, question, media, runners, password)
+    if in_english:
+        with _optional(ranking, "the reranker"), step("search"):
+            _rerank(ranking, question, runners)
+    printed = functools.partial(_printed_numbers, media, runners, password)
+    with step("search"):
+        _put_named_first(ranking, question, printed if index.document.format == "pdf" else dict)
+    return ranking
+
+
+@contextlib.contextmanager
+def _optional(ranking: Ranking, signal: str) -> Iterator[None]:
+    """A model that is missing costs its signal, not the search."""
+    try:
+        yield
+    except Refusal as refusal:
+        if refusal.code not in ("not_installed", "unavailable"):
+            raise
+        _note(ranking, f"The search ran without {signal}. {refusal.cause}")
+
+
+def _note(ranking: Ranking, detail: str) -> None:
+    ranking.degradations.append(Degradation(code="search_reduced", detail=detail, kind="note"))
+
+
+def _match_words(index: TextIndex, question: str) -> Ranking:
+    pages = index.document.pages
+    ranking = Ranking(index, np.zeros(len(pages)), np.zeros(len(index.passages)))
+    weights = weighted_terms(question)
+    by_page = ["".join(index.lines[at] for at in ranking.passages_on(p.number)) for p in pages]
+    ranking.add_page_signal("page words", bm25(weights, [line or " " for line in by_page]))
+    ranking.add_passage_signal("passage words", bm25(weights, index.lines))
+    return ranking
+
+
+def _match_meaning(ranking: Ranking, question: str, in_english: bool, runners: Runners) -> None:
+    index, most = ranking.index, settings().search_max_embedded_passages
+    if index.document.format in DATA_FORMATS:
+        most = min(most, MOST_EMBEDDED_ROWS)
+    if len(index.passages) > most:
+        _note(ranking, f"With over {most:,} passages, the search ran without text embeddings.")
+    elif len(index.passages) > 1:
+        texts = [passage.searched() for passage in index.passages]
+        ranking.add_passage_signal("meaning", meaning_scores(question, texts, in_english, runners))
+
+
+def meaning_scores(
+    question: str, texts: Sequence[str], in_english: bool, runners: Runners
+) -> Scores:
+    """The cosine of the question with each text. The texts' vectors are cached."""
+    model = settings().search_embedder if in_english else settings().search_multilingual_embedder
+    vectors = build.passage_vectors(texts, model, runners)
+    with step("search"):
+        asked = embed_texts([question], runners, model, build.prefixes(model)[0])[0]
+        return np.asarray(vectors @ asked, np.float64)
+
+
+def _match_pictures(
+    ranking: Ranking, question: str, media: Media, runners: Runners, password: str | None
+) -> None:
+    document, model = ranking.index.document, settings().search_pictures
+    if model == "auto":
+        model = "colpali" if profile() == "gpu" else "siglip"
+    if document.format != "pdf" or model == "off" or len(document.pages) < 2:
+        return
+    if len(document.pages) > (most := settings().search_max_embedded_pages):
+        _note(ranking, f"With over {most:,} pages, the search ran without page pictures.")
+        return
+    if model == "siglip" and not is_english([question]):
+        return  # Its text tower knows English alone.
+    vectors = build.page_vectors(media, len(document.pages), model == "colpali", runners, password)
+    with step("search"):
+        if model == "colpali":
+            tokens = runners.infer(COLPALI_QUESTIONS, [question])[0]
+            scores = late_interaction(tokens, list(vectors.values()))
+        else:
+            caption = embed_captions([question], runners)[0]
+            scores = [float(vector @ caption) for vector in vectors.values()]
+        by_page = dict(zip(vectors, scores, strict=True))
+        ordered = [by_page.get(page.number, np.nan) for page in document.pages]
+        ranking.add_page_signal(model, np.array(ordered))
+
+
+def _rerank(ranking: Ranking, question: str, runners: Runners) -> None:
+    most, pages = settings().search_rerank_passages, list(ranking.pages())
+    per_page = max(RERANKED_PER_PAGE, most // max(1, len(pages)))
+    places = [at for page in pages[:most] for at in ranking.passages_on(page)[:per_page]][:most]
+    if len(places) < 2:
+        return
+    texts = [ranking.index.passages[at].searched() for at in places]
+    logits = np.array(rerank(question, texts, runners, build.PASSAGE_TOKENS))
+    # What was not read gains nothing, as if it had the lowest score.
+    gains = np.zeros(len(ranking.passage_scores))
+    gains[places] = WEIGHTS["reranker"] * (logits - logits.min()) / RERANKER_SCALE
+    ranking.passage_scores += gains
+    for at, page in enumerate(ranking.index.document.pages):
+        ranking.page_scores[at] += gains[ranking.passages_on(page.number)].max(initial=0)
+
+
+def _put_named_first(ranking: Ranking, question: str, printed: PrintedNumbers) -> None:
+    pages = ranking.index.document.pages
+    named = named_pages(question, pages, printed)
+    ranking.named = sum(sure == CERTAIN for sure in named.values())
+    if named:
+        lift = np.ptp(ranking.page_scores) + 1
+        ranking.page_scores += lift * np.array([named.get(page.number, 0) for page in pages])
+
+
+def _printed_numbers(media: Media, runners: Runners, password: str | None) -> dict[int, list[int]]:
+    from shokado.functions.document.index.folios import printed_numbers
+
+    key = ("printed-numbers/1", media.digest())
+    return cached(key, lambda: runners.decode("Document", printed_numbers, media, password))

@@ -1,0 +1,157 @@
+"""Which of a document's pictures a budget allows, and at what size."""
+
+import functools
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TypeVar
+
+from PIL import Image
+
+from shokado.functions.budget.pictures import PicturePlan, fit_picture, picture_part
+from shokado.functions.budget.text import label_tokens
+from shokado.functions.job import Job
+from shokado.functions.media import Media
+from shokado.functions.runners import Runners, chunks
+from shokado.functions.steps import progress, step
+from shokado.specs.options import DocumentMode
+from shokado.specs.parts import ImagePart
+from shokado.specs.payloads import Picture
+from shokado.specs.refusals import Refusal
+from shokado.specs.settings import settings
+
+T = TypeVar("T")
+
+# Under this a page shows not even its layout, and its tokens are better spent on text.
+LEAST_SIDE_PX = 224
+# About what a page needs for its body text to be made out.
+READABLE_TOKENS = 500
+# A poster at 200 dpi would be hundreds of megabytes.
+LARGEST_SIDE_PX = 4096
+PAGES_PER_CALL = 10
+
+
+@dataclass(frozen=True, eq=False)
+class Candidate:
+    """A page of a PDF at full resolution, or a picture embedded in an office file."""
+
+    page: int
+    label: str
+    width: int
+    height: int
+    pixels: Picture | None = None
+
+
+Plans = dict[Candidate, PicturePlan]
+
+
+def evenly(items: Sequence[T], count: int) -> list[T]:
+    """`count` items from the first to the last."""
+    if count >= len(items):
+        return list(items)
+    return [items[at * (len(items) - 1) // max(1, count - 1)] for at in range(count)]
+
+
+class Planner:
+    """Pictures share a budget equally, since some engines take one tile setting per request."""
+
+    def __init__(self, job: Job, mode: DocumentMode) -> None:
+        self.job, self.mode = job, mode
+        self.most = min(
+            cap
+            for cap in (
+                job.max_images,
+                job.target.limits.max_images,
+                settings().overview_pages if mode == "overview" else settings().max_pages,
+            )
+            if cap is not None
+        )
+        self._fit = functools.cache(self._fit_size)
+
+    def plan(self, candidates: Sequence[Candidate], budget: int | None) -> Plans:
+        """As many as fit: the first ones in `retrieve`, else evenly spread ones."""
+        usable = [candidate for candidate in candidates if self.least(candidate)]
+        most = min(len(usable), self.most)
+        if budget is not None and usable:
+            most = min(most, budget // min(map(self.least, usable)))
+        for count in range(most, 0, -1):
+            chosen = usable[:count] if self.mode == "retrieve" else evenly(usable, count)
+            share = None if budget is None else budget // count
+            needed = self.readable if self.mode == "retrieve" and count > 1 else self.least
+            if share is None or share >= max(map(needed, chosen)):
+                label = max(map(self._label, chosen))
+                allowed = None if share is None else share - label
+                plans = {c: self._fit(c.width, c.height, allowed, count) for c in chosen}
+                if all(plans.values()):
+                    return {candidate: plan for candidate, plan in plans.items() if plan}
+        return {}
+
+    def cost(self, plans: Plans) -> int:
+        return sum(plan.tokens + self._label(candidate) for candidate, plan in plans.items())
+
+    def least(self, candidate: Candidate) -> int:
+        """The cost of its smallest useful picture; 0 where `max_picture_tokens` allows none."""
+        plan = self._fit(candidate.width, candidate.height, None, 1, smallest=True)
+        return plan.tokens + self._label(candidate) if plan else 0
+
+    def readable(self, candidate: Candidate) -> int:
+        plan = self._fit(candidate.width, candidate.height, READABLE_TOKENS, 1)
+        return max(self.least(candidate), plan.tokens + self._label(candidate) if plan else 0)
+
+    def _label(self, candidate: Candidate) -> int:
+        return label_tokens(self.job.target, candidate.label)
+
+    def _fit_size(
+        self, width: int, height: int, budget: int | None, count: int, smallest: bool = False
+    ) -> PicturePlan | None:
+        job, is_frame = self.job, self.mode == "overview"
+        sides = [LARGEST_SIDE_PX, job.options.max_side_px or LARGEST_SIDE_PX]
+        sides += [job.target.video.max_side_px] * is_frame + [LEAST_SIDE_PX] * smallest
+        caps = [cap for cap in (budget, job.options.max_picture_tokens) if cap is not None]
+        try:
+            return fit_picture(
+                job.target,
+                width,
+                height,
+                min(caps, default=None),
+                max_side_px=min(sides),
+                pictures=count + job.other_images,
+                one_tile=is_frame or smallest,
+            )
+        except Refusal:
+            return None
+
+
+def picture_parts(job: Job, plans: Plans, runners: Runners) -> list[ImagePart]:
+    """Draw the plans. A page that cannot be drawn has no part."""
+    pictures = _drawn_pages(job, {c: plan for c, plan in plans.items() if not c.pixels}, runners)
+    parts = []
+    with step("fit"):
+        for candidate, plan in plans.items():
+            picture = pictures.get(candidate.page)
+            if candidate.pixels:
+                size = plan.width, plan.height
+                picture = Picture(candidate.pixels.pil().resize(size, Image.Resampling.LANCZOS))
+            if picture:
+                part = picture_part(job.target, plan, picture, candidate.label, page=candidate.page)
+                parts.append(part)
+    return sorted(parts, key=lambda part: part.page or 0)
+
+
+def _drawn_pages(job: Job, plans: Plans, runners: Runners) -> dict[int, Picture]:
+    pictures: dict[int, Picture] = {}
+    pack = len(plans) > PAGES_PER_CALL
+    for done, batch in enumerate(chunks(list(plans.items()), PAGES_PER_CALL)):
+        sizes = {candidate.page: (plan.width, plan.height) for candidate, plan in batch}
+        pictures |= runners.decode("Document", draw, job.media, job.options.password, sizes, pack)
+        progress("drawing pages", done * PAGES_PER_CALL + len(batch), len(plans))
+    return pictures
+
+
+def draw(
+    media: Media, password: str | None, sizes: dict[int, tuple[int, int]], pack: bool
+) -> dict[int, Picture]:
+    """Many pages are held encoded: raw, a page at 200 dpi takes 11 MB."""
+    from shokado.functions.document.pdf.render import render_pages
+
+    pictures = render_pages(media, password, sizes)
+    return {page: picture.packed() for page, picture in pictures.items()} if pack else pictures

@@ -1,0 +1,170 @@
+"""A document as the text and pictures that a target takes, within a budget."""
+
+import dataclasses
+import functools
+from collections import Counter
+from collections.abc import Iterator
+
+from shokado.functions.budget.pictures import fit_picture
+from shokado.functions.budget.text import label_tokens, text_part
+from shokado.functions.document.modes import Selection, select
+from shokado.functions.document.page_pictures import Planner, picture_parts
+from shokado.functions.document.source import Source
+from shokado.functions.job import Job
+from shokado.functions.runners import Runners
+from shokado.functions.steps import step
+from shokado.specs.pages import Page
+from shokado.specs.parts import TextPart
+from shokado.specs.refusals import budget_too_small
+from shokado.specs.results import Degradation, Prepared, SourceFacts
+
+# A page's label and about a line of its text.
+LEAST_TOKENS = 24
+
+
+def prepare_document(job: Job, runners: Runners) -> Prepared:
+    if job.budget is not None and job.budget < LEAST_TOKENS:
+        return _whole_or_refused(job, job.budget, runners)
+    source = Source(job, runners)
+    selection = select(source)
+    if not selection.texts and not selection.plans:
+        if job.options.question:
+            # The pages that were found have no text, and their pictures do not fit.
+            return prepare_document(_without_question(job), runners)
+        _refuse_if_more_would_help(source, selection)
+    return _assemble(source, selection)
+
+
+def _whole_or_refused(job: Job, budget: int, runners: Runners) -> Prepared:
+    """So small a budget suits only a document of a few words."""
+    least = prepare_document(
+        dataclasses.replace(_without_question(job), budget=LEAST_TOKENS), runners
+    )
+    if any(note.kind == "cut" for note in least.degradations):
+        raise budget_too_small(LEAST_TOKENS, "The document")
+    if least.tokens > budget:
+        raise budget_too_small(least.tokens, "The document")
+    return least
+
+
+def _without_question(job: Job) -> Job:
+    mode = None if job.options.mode == "retrieve" else job.options.mode
+    options = job.options.model_copy(update={"question": None, "mode": mode})
+    return dataclasses.replace(job, options=options)
+
+
+def _refuse_if_more_would_help(source: Source, selection: Selection) -> None:
+    planner = Planner(source.job, selection.mode)
+    if planner.most and (least := next(filter(None, map(planner.least, source.candidates)), 0)):
+        raise budget_too_small(least, "The document")
+
+
+def _assemble(source: Source, selection: Selection) -> Prepared:
+    job = source.job
+    images = picture_parts(job, selection.plans, source.runners)
+    with step("fit"):
+        prepared = job.result(
+            SourceFacts(pages=source.page_count),
+            images=images,
+            passages=_passages(source, selection),
+            mode=selection.mode,
+            plain_tokens=_plain_tokens(source),
+        )
+        for part in prepared.parts():
+            part.relevance = selection.relevance.get(part.page or 0)
+        if source.read:
+            prepared.format = source.read.format
+            prepared.degradations += [note.model_copy() for note in source.read.degradations]
+        prepared.pages = _priced_pages(source, selection, prepared)
+        prepared.degradations += [*selection.degradations, *_cuts(source, selection, prepared)]
+    return prepared
+
+
+def _passages(source: Source, selection: Selection) -> list[TextPart]:
+    scanned = {p.number for p in source.read.pages if p.route == "ocr"} if source.read else set()
+    target, pricing = source.job.target, source.pricing
+    return [
+        text_part(
+            target,
+            text,
+            pricing.label(page),
+            page=page,
+            origin="ocr" if page in scanned else "text",
+        )
+        for page, text in selection.texts.items()
+    ]
+
+
+def _plain_tokens(source: Source) -> int:
+    """Every page in full. The text of pages that were not read is taken to be like the rest."""
+    target = source.job.target
+    full = functools.cache(lambda width, height: fit_picture(target, width, height, None).tokens)
+    pictures = sum(
+        full(c.width, c.height) + label_tokens(target, c.label) for c in source.candidates
+    )
+    text = source.pricing.total(source.texts())
+    if source.read and not source.is_whole:
+        text = text * (source.page_count or 0) // max(1, len(source.read.pages))
+    return pictures + text
+
+
+def _priced_pages(source: Source, selection: Selection, prepared: Prepared) -> list[Page]:
+    """Every page with its cost. Blocks come only with text that is in the result."""
+    costs: Counter[int | None] = Counter()
+    for part in prepared.parts():
+        costs[part.page] += part.tokens
+    pages = {page.number: page for page in source.read.pages} if source.read else {}
+    pages |= {number: Page(number=number, confidence=0) for number in source.unread()}
+    priced = []
+    for number, page in sorted(pages.items()):
+        text, blocks = selection.texts.get(number, ""), page.blocks
+        if text != page.text:
+            # A block that was cut stays only for its box, which a citation may need.
+            blocks = [b for b in blocks if text and (b.box or b.text in text)]
+        priced.append(page.model_copy(update={"tokens": costs[number], "blocks": blocks}))
+    return priced
+
+
+def _cuts(source: Source, selection: Selection, prepared: Prepared) -> Iterator[Degradation]:
+    texts = source.texts()
+    shown = Counter(part.page for part in prepared.images)
+    planned = Counter(candidate.page for candidate in selection.plans)
+    offered = Counter(candidate.page for candidate in source.candidates)
+    unread = set(source.unread())
+    left_out = {*texts, *offered, *unread} - {*selection.texts, *planned}
+    shortened = {page for page, text in texts.items() if selection.texts.get(page) != text}
+    if selection.mode == "retrieve":
+        reason = "Other pages match the question better"
+    else:
+        reason = "The budget or a limit on pictures has no room for more"
+    losses = [
+        ("pages_left_out", left_out, f"{reason}: {{}} left out."),
+        ("text_cut", (shortened | unread) - left_out, "Text is cut or left out on {}."),
+        (
+            "pictures_left_out",
+            {page for page in offered if planned[page] < offered[page]} - left_out,
+            "The budget or a limit on pictures leaves out a picture for {}.",
+        ),
+        (
+            "pictures_shrunk",
+            {candidate.page for candidate, plan in selection.plans.items() if plan.reduced},
+            "Pictures are smaller than the target takes, to fit the budget, for {}.",
+        ),
+        (
+            "page_not_drawn",
+            {page for page in planned if shown[page] < planned[page]},
+            "The file is damaged, and no picture can be drawn for {}.",
+        ),
+    ]
+    for code, pages, detail in losses:
+        if pages:
+            yield Degradation(code=code, detail=detail.format(_named(pages)), pages=sorted(pages))
+    if selection.mode == "overview" and shown:
+        detail = "Pictures are at low resolution. The mode `high-res` or a question gives more."
+        yield Degradation(code="low_resolution", detail=detail, kind="note")
+    if not prepared.parts() and not left_out:
+        yield Degradation(code="no_text", detail="The document holds no text.", kind="note")
+
+
+def _named(pages: set[int]) -> str:
+    return f"page {min(pages)}" if len(pages) == 1 else f"{len(pages):,} pages"
