@@ -63,11 +63,11 @@ def run_batch(model: Model[Item, Output], items: list[Item]) -> list[Output | Re
         return list(outputs)
     except Exception as error:
         if len(items) == 1:
-            return [_as_refusal(model.name, error)]
+            return [as_refusal(model.name, error)]
     return [run_batch(model, [item])[0] for item in items]
 
 
-def _as_refusal(name: str, error: Exception) -> Refusal:
+def as_refusal(name: str, error: Exception) -> Refusal:
     if isinstance(error, Refusal):
         return error
     if isinstance(error, ImportError):

@@ -6,7 +6,7 @@ from pydantic import BaseModel, Field
 
 from shokado.specs.parts import Box
 
-Route = Literal["text", "layout", "ocr", "mixed", "blank", "failed"]
+Route = Literal["text", "layout", "ocr", "mixed", "blank", "failed", "unread"]
 
 
 class Block(BaseModel):

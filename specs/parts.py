@@ -69,4 +69,4 @@ class AudioPart(Part):
 class TextPart(Part):
     text: str
     end_s: float | None = None
-    origin: str = Field("text", description="text, ocr, asr or subtitle.")
+    origin: str = Field("text", description="text, ocr, asr, subtitle or summary.")

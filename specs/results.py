@@ -127,3 +127,10 @@ class Answer(BaseModel):
     pages: list[Page] = Field([], description="Each page's route and cost, without its text.")
     degradations: list[Degradation] = []
     timings: dict[str, float] = {}
+
+
+class StoredFile(BaseModel):
+    file_id: str
+    format: str
+    modality: Modality
+    bytes: int

@@ -42,12 +42,20 @@ def fit_picture(
         longest = min(longest, rule.least_side_px)
     levels = rule.levels()[-1:] if one_tile else rule.levels()
     least = None
-    for level, knobs in enumerate(levels):
+    for knobs in levels:
         plan, fits = _largest(rule, width, height, knobs, longest, max_side_px, budget)
+        if fits and knobs != levels[0]:
+            full = _largest(rule, width, height, levels[0], longest, max_side_px, None)[0]
+            return dataclasses.replace(plan, reduced=_pixels_seen(plan) < _pixels_seen(full))
         if fits:
-            return dataclasses.replace(plan, reduced=plan.reduced or level > 0)
+            return plan
         least = min(plan.tokens, least or plan.tokens)
     raise budget_too_small(least or 1, "The picture")
+
+
+def _pixels_seen(plan: PicturePlan) -> int:
+    """Tiles beyond the picture's own size only enlarge it, so giving them up loses nothing."""
+    return min(plan.width, plan.layout.width) * min(plan.height, plan.layout.height)
 
 
 def least_picture_tokens(target: Target, width: int, height: int) -> int:

@@ -20,6 +20,11 @@ _loaded: dict[tuple[object, ...], Any] = {}
 
 
 @functools.cache
+def gpu_count() -> int:
+    return len(list(Path("/dev").glob("nvidia[0-9]*")))
+
+
+@functools.cache
 def has_gpu() -> bool:
     # The driver's device comes first: importing torch to ask costs a second and 200 MB.
     if not any(Path(device).exists() for device in ("/dev/nvidiactl", "/dev/dxg")):

@@ -1,0 +1,3 @@
+service: shokado.bentos.gateway:Gateway
+include: [/shokado, /bentos, /functions, /specs, /pyproject.toml, /README.md, /LICENSE]
+exclude: [__pycache__/]

@@ -1,0 +1,156 @@
+"""Who may call the gateway, and in which role."""
+
+import hashlib
+import hmac
+import ipaddress
+import math
+import time
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal
+from urllib.parse import urlsplit
+
+from fastapi import Depends, Request
+from starlette.datastructures import Headers
+from starlette.types import ASGIApp, Receive, Scope, Send
+
+from shokado.bentos.api.errors import refusal_response
+from shokado.bentos.declare import OPEN_PATHS
+from shokado.specs.refusals import Refusal
+from shokado.specs.settings import settings
+
+Role = Literal["submit", "review", "admin"]
+_RANKS: tuple[Role, ...] = ("submit", "review", "admin")
+_SET_KEYS = "Set SHOKADO_API_KEYS on the server, and send a key as a bearer token."
+
+
+@dataclass(frozen=True)
+class Caller:
+    # Stored with tasks and files, so it is a digest of the key, never the key.
+    owner: str
+    role: Role
+
+    @property
+    def visible_owner(self) -> str | None:
+        """Whose records it may see. None is everyone's."""
+        return self.owner if self.role == "submit" else None
+
+
+LOCAL = Caller("local", "admin")
+
+
+def identify(peer: str | None, headers: Headers) -> Caller:
+    if settings().api_keys:
+        return _by_key(headers.get("authorization", ""))
+    if not _is_loopback(_client_address(peer, headers)):
+        raise Refusal("forbidden", "With no keys set, only this machine may call.", _SET_KEYS)
+    # A web page can make a browser call loopback: by its own name (DNS rebinding) or by ours.
+    host, origin = headers.get("host", "localhost"), headers.get("origin")
+    if not _is_loopback(_host_name(host)):
+        raise Refusal("forbidden", "The Host header does not name this machine.", _SET_KEYS)
+    if origin is not None and origin.partition("://")[2] != host:
+        raise Refusal("forbidden", "The request comes from another site's page.", _SET_KEYS)
+    return LOCAL
+
+
+def _by_key(authorization: str) -> Caller:
+    scheme, _, sent = authorization.partition(" ")
+    for key, _, role in (entry.partition(":") for entry in settings().api_keys):
+        if scheme.lower() == "bearer" and hmac.compare_digest(sent.strip().encode(), key.encode()):
+            rank = _RANKS.index(role) if role else 0
+            return Caller(hashlib.sha256(key.encode()).hexdigest()[:16], _RANKS[rank])
+    raise Refusal(
+        "unauthorized", "The request has no valid key.", "Send 'Authorization: Bearer KEY'."
+    )
+
+
+def _client_address(peer: str | None, headers: Headers) -> str | None:
+    """The nearest address that no trusted proxy owns. None where that cannot be known."""
+    hops = [hop.strip() for line in headers.getlist("x-forwarded-for") for hop in line.split(",")]
+    while hops and _is_trusted(peer):
+        peer = hops.pop()
+        if not _is_trusted(peer):
+            return peer
+    # A proxy on this machine that nobody vouched for would make the whole world look local.
+    relayed = hops or (
+        "x-forwarded-for" not in headers and {"forwarded", "x-real-ip"} & set(headers)
+    )
+    return None if relayed else peer
+
+
+def _address(text: str | None) -> ipaddress.IPv4Address | ipaddress.IPv6Address | None:
+    try:
+        address = ipaddress.ip_address(text or "")
+    except ValueError:
+        return None
+    return getattr(address, "ipv4_mapped", None) or address
+
+
+def _is_trusted(peer: str | None) -> bool:
+    address = _address(peer)
+    networks = map(ipaddress.ip_network, settings().trusted_proxies)
+    return address is not None and any(address in network for network in networks)
+
+
+def _is_loopback(name: str | None) -> bool:
+    address = _address(name)
+    return name == "localhost" or (address is not None and address.is_loopback)
+
+
+def _host_name(host: str) -> str | None:
+    try:
+        return urlsplit(f"//{host}").hostname
+    except ValueError:
+        return None
+
+
+class RateLimit:
+    """A token bucket per key, which holds a minute's worth."""
+
+    def __init__(self) -> None:
+        self._buckets: dict[str, tuple[float, float]] = {}
+
+    def seconds_to_wait(self, owner: str, per_minute: int) -> int:
+        now = time.monotonic()
+        tokens, then = self._buckets.get(owner, (per_minute, now))
+        tokens = min(per_minute, tokens + (now - then) * per_minute / 60)
+        self._buckets[owner] = (tokens - 1 if tokens >= 1 else tokens, now)
+        return 0 if tokens >= 1 else math.ceil((1 - tokens) * 60 / per_minute)
+
+
+class CheckAccess:
+    """Middleware, so that it also covers BentoML's own routes and runs before any body is read."""
+
+    def __init__(self, app: ASGIApp) -> None:
+        self.app = app
+        self.rate = RateLimit()
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] == "lifespan" or scope["path"] in OPEN_PATHS:
+            return await self.app(scope, receive, send)
+        try:
+            caller = identify((scope.get("client") or [None])[0], Headers(scope=scope))
+        except Refusal as refusal:
+            return await refusal_response(refusal, scope["path"])(scope, receive, send)
+        limit = settings().rate_per_minute
+        if limit and caller != LOCAL and (wait := self.rate.seconds_to_wait(caller.owner, limit)):
+            cause = f"This key may make {limit} requests a minute."
+            limited = Refusal("rate_limited", cause, f"Try again in {wait} s.")
+            return await refusal_response(limited, scope["path"], wait)(scope, receive, send)
+        scope["caller"] = caller
+        await self.app(scope, receive, send)
+
+
+def _at_least(role: Role) -> Any:
+    async def check(request: Request) -> Caller:
+        caller: Caller = request.scope["caller"]
+        if _RANKS.index(caller.role) < _RANKS.index(role):
+            cause = f"This route needs the {role} role."
+            raise Refusal("forbidden", cause, f"Use a key that is listed as KEY:{role}.")
+        return caller
+
+    return Depends(check)
+
+
+AnyCaller = Annotated[Caller, _at_least("submit")]
+Reviewer = Annotated[Caller, _at_least("review")]
+Admin = Annotated[Caller, _at_least("admin")]

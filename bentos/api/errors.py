@@ -1,0 +1,61 @@
+"""Refusals as HTTP responses: RFC 9457, or OpenAI's shape on its routes."""
+
+import errno
+import logging
+from typing import Any
+
+from fastapi.exceptions import RequestValidationError
+from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import JSONResponse
+
+from shokado.specs.refusals import Refusal
+
+OPENAI_ROUTES = ("/v1/chat/", "/v1/audio/", "/v1/moderations", "/v1/models")
+RETRY_AFTER_S = 2
+log = logging.getLogger("shokado")
+
+
+def openai_error(refusal: Refusal) -> dict[str, Any]:
+    kind = "server_error" if refusal.status >= 500 else "invalid_request_error"
+    message = f"{refusal.cause} {refusal.remedy}"
+    return {"error": {"message": message, "type": kind, "param": None, "code": refusal.code}}
+
+
+def refusal_response(
+    refusal: Refusal, path: str, retry_after_s: int = RETRY_AFTER_S
+) -> JSONResponse:
+    headers = {"Retry-After": str(retry_after_s)} if refusal.retryable else {}
+    if refusal.code == "unauthorized":
+        headers["WWW-Authenticate"] = "Bearer"
+    if path.startswith(OPENAI_ROUTES):
+        return JSONResponse(openai_error(refusal), refusal.status, headers)
+    return JSONResponse(refusal.to_problem(), refusal.status, headers, "application/problem+json")
+
+
+def to_refusal(error: BaseException) -> Refusal:
+    if isinstance(error, Refusal):
+        return error
+    if isinstance(error, RequestValidationError):
+        faults = "; ".join(f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors())
+        return Refusal("bad_request", f"The request is not valid: {faults}.", "Correct it.")
+    if isinstance(error, ClientDisconnect):
+        return Refusal("cancelled", "The upload stopped part of the way.", "Send it again.")
+    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
+        return Refusal("storage_full", "The server's disk is full.", "Free space in SHOKADO_HOME.")
+    log.error("A request failed", exc_info=error)
+    return Refusal(
+        "internal",
+        f"The server failed with {type(error).__name__}.",
+        "Please report it; the server's log has the details.",
+    )
+
+
+async def handle_error(request: Request, error: Exception) -> JSONResponse:
+    if isinstance(error, HTTPException):
+        refusal = Refusal("bad_request", f"{error.detail}.", "See /openapi.json for the routes.")
+        response = refusal_response(refusal, request.url.path)
+        response.status_code = error.status_code
+        response.headers.update(error.headers or {})
+        return response
+    return refusal_response(to_refusal(error), request.url.path)

@@ -1,0 +1,1 @@
+"""One router per module. Every module here is mounted on the gateway."""

@@ -1,0 +1,110 @@
+"""Running a verb for a request: on a thread, in a bounded queue, stopped if the caller leaves."""
+
+import asyncio
+import contextvars
+import functools
+from collections.abc import AsyncIterator, Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, TypeVar
+
+from fastapi import Request
+from starlette.responses import StreamingResponse
+
+from shokado.bentos.api.errors import to_refusal
+from shokado.functions.runners import Runners
+from shokado.functions.steps import Trace, tracing
+from shokado.specs.refusals import Refusal
+from shokado.specs.settings import settings
+
+T = TypeVar("T")
+CHECK_CALLER_EVERY_S = 0.5
+_accepted: set[asyncio.Future[Any]] = set()
+
+
+def runners_of(app: Any) -> Runners:
+    runners: Runners = app.state.runners
+    return runners
+
+
+@functools.cache
+def _threads() -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(settings().max_running_requests, thread_name_prefix="verb")
+
+
+async def run_verb(request: Request, verb: Callable[[Runners], T]) -> T:
+    """Call this after the request's body has been read."""
+    limits = settings()
+    if len(_accepted) >= limits.max_running_requests + limits.max_waiting_requests:
+        raise Refusal(
+            "overloaded", "The server's queue is full.", "Try again shortly, or submit a task."
+        )
+    trace, loop = Trace(), asyncio.get_running_loop()
+
+    def traced() -> T:
+        with tracing(trace):
+            return verb(runners_of(request.app))
+
+    running = loop.run_in_executor(_threads(), contextvars.copy_context().run, traced)
+    _accepted.add(running)
+    try:
+        return await unless_caller_leaves(request, running)
+    finally:
+        _accepted.discard(running)
+        trace.cancelled.set()
+
+
+async def unless_caller_leaves(request: Request, running: asyncio.Future[T]) -> T:
+    """Wait for a result, but not past the deadline, nor for a caller who has gone."""
+    limits, loop = settings(), asyncio.get_running_loop()
+    deadline = loop.time() + limits.request_timeout_s
+    try:
+        while not (await asyncio.wait([running], timeout=CHECK_CALLER_EVERY_S))[0]:
+            if await request.is_disconnected():
+                raise Refusal("cancelled", "The caller went away.", "Send the request again.")
+            if loop.time() > deadline:
+                raise Refusal(
+                    "timeout",
+                    f"The request took more than {limits.request_timeout_s:g} seconds.",
+                    "Submit it to /v1/tasks, or raise SHOKADO_REQUEST_TIMEOUT_S.",
+                )
+        return running.result()
+    finally:
+        running.cancel()
+
+
+async def stream_verb(
+    request: Request,
+    verb: Callable[[Runners, Callable[[str], None]], None],
+    error_event: Callable[[Refusal], str],
+) -> StreamingResponse:
+    """Server-sent events from a verb. A refusal before the first one keeps its HTTP status."""
+    loop = asyncio.get_running_loop()
+    events: asyncio.Queue[str | None] = asyncio.Queue()
+
+    def emit(event: str) -> None:
+        loop.call_soon_threadsafe(events.put_nowait, event)
+
+    running = asyncio.create_task(run_verb(request, lambda runners: verb(runners, emit)))
+    running.add_done_callback(lambda _: events.put_nowait(None))
+    first = await events.get()
+    if first is None:
+        running.result()
+
+    async def body() -> AsyncIterator[str]:
+        event = first
+        try:
+            while event is not None:
+                yield event
+                event = await events.get()
+            if error := running.exception():
+                yield error_event(to_refusal(error))
+        finally:
+            running.cancel()
+
+    headers = {"Cache-Control": "no-cache", "X-Accel-Buffering": "no"}
+    return StreamingResponse(body(), media_type="text/event-stream", headers=headers)
+
+
+def sse(data: str, event: str | None = None) -> str:
+    """`data` is one line, such as compact JSON."""
+    return f"event: {event}\ndata: {data}\n\n" if event else f"data: {data}\n\n"

@@ -1,0 +1,63 @@
+"""Each model call as a batchable API, and the tuning of BentoML's adaptive batcher."""
+
+import asyncio
+import pickle
+from typing import Any
+
+import bentoml
+from bentoml._internal.marshal.dispatcher import CorkDispatcher, Optimizer
+
+from shokado.functions.discovery import modules_in
+from shokado.functions.runners import Model, Service, run_batch
+from shokado.specs.settings import settings
+
+_refresh_estimates = Optimizer.trigger_refresh
+
+
+def models_of(service: Service) -> list[Model[Any, Any]]:
+    members = (
+        m for module in modules_in("shokado.functions.models") for m in vars(module).values()
+    )
+    return list(
+        {m.name: m for m in members if isinstance(m, Model) and m.service == service}.values()
+    )
+
+
+def batch_size(model: Model[Any, Any]) -> int:
+    return min(model.max_batch, settings().max_batch_size or model.max_batch)
+
+
+def batchable_api(model: Model[Any, Any]) -> Any:
+    def run(items: list[bytes]) -> list[bytes]:
+        outputs = run_batch(model, [pickle.loads(item) for item in items])
+        return [pickle.dumps(output, pickle.HIGHEST_PROTOCOL) for output in outputs]
+
+    async def call(self: Any, items: list[bytes]) -> list[bytes]:
+        return await asyncio.to_thread(run, items)
+
+    call.__name__ = call.__qualname__ = model.name
+    if batch_size(model) == 1:
+        return bentoml.api(call)
+    # max_latency_ms is when a waiting item is dropped, not how long a batch waits to fill.
+    drop_after_ms = int(settings().request_timeout_s * 1000)
+    return bentoml.api(
+        batchable=True, max_batch_size=batch_size(model), max_latency_ms=drop_after_ms
+    )(call)
+
+
+def tune_batcher() -> None:
+    """Make the batcher suit models that take seconds. These are private APIs: BentoML is pinned.
+
+    As shipped, it holds a lone request for as long as recent requests waited in the queue, so one
+    burst slows every later request by seconds. It also runs its first nine items one by one.
+    """
+
+    def refresh_with_short_wait(optimizer: Optimizer) -> None:
+        _refresh_estimates(optimizer)  # type: ignore[no-untyped-call]
+        optimizer.wait = min(optimizer.wait, settings().max_batch_wait_ms / 1000)  # type: ignore[assignment]
+
+    async def no_training(*_: object) -> None:
+        return None
+
+    Optimizer.trigger_refresh = refresh_with_short_wait  # type: ignore[method-assign, assignment]
+    CorkDispatcher.train_optimizer = no_training  # type: ignore[method-assign, assignment]

@@ -1,0 +1,54 @@
+"""What every service declares to BentoML, and the secret that guards the inner ones."""
+
+import hmac
+import os
+from typing import Any
+
+from starlette.responses import JSONResponse
+from starlette.types import ASGIApp, Receive, Scope, Send
+
+from shokado.functions.models.loading import gpu_count
+from shokado.specs.refusals import Refusal
+from shokado.specs.settings import settings
+
+SECRET_HEADER = "x-shokado-secret"
+OPEN_PATHS = frozenset({"/livez", "/readyz", "/healthz", "/metrics"})
+GPU_SERVICES = 4
+# BentoML's own 504 cannot stop a thread, so it is set beyond the deadline that the work keeps.
+TIMEOUT_MARGIN_S = 30
+
+# BentoML hands each service the next GPU, even one that does not exist.
+if gpu_count() < GPU_SERVICES:
+    os.environ.setdefault("BENTOML_DISABLE_GPU_ALLOCATION", "1")
+# The services share cores, and a thread that spins while it waits takes them from the others.
+os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
+
+
+def service_options(cores: int, gpu_type: str | None = None) -> dict[str, Any]:
+    gpu = {"gpu": 1, "gpu_type": gpu_type} if gpu_type else {}
+    return {
+        "resources": {"cpu": str(cores), **gpu},
+        "workers": 1,
+        "traffic": {"timeout": settings().request_timeout_s + TIMEOUT_MARGIN_S},
+        # By default a caller closes all its connections every 100 calls, even those in use.
+        "runner_connection": {"max_requests": 10**9, "max_age": 1e9},
+        # The audit line says more, and says it once.
+        "logging": {"access": {"enabled": False}},
+    }
+
+
+class RequireSecret:
+    """Inner services unpickle what they are sent, so only the deployment may call them."""
+
+    def __init__(self, app: ASGIApp) -> None:
+        self.app = app
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        secret = settings().service_secret
+        if secret and scope["type"] == "http" and scope["path"] not in OPEN_PATHS:
+            sent = dict(scope["headers"]).get(SECRET_HEADER.encode(), b"")
+            if not hmac.compare_digest(sent, secret.encode()):
+                cause = "This is an inner service, and the call lacks the deployment's secret."
+                refusal = Refusal("forbidden", cause, "Call the gateway instead.")
+                return await JSONResponse(refusal.to_problem(), 403)(scope, receive, send)
+        await self.app(scope, receive, send)

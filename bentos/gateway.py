@@ -1,0 +1,37 @@
+"""The entry service: the public API."""
+
+import logging
+from pathlib import Path
+
+import bentoml
+
+from shokado.bentos.api.access import CheckAccess
+from shokado.bentos.api.app import app
+from shokado.bentos.api.metrics import record_request
+from shokado.bentos.declare import service_options
+from shokado.bentos.remote import CallsServices, ServiceRunners
+from shokado.functions import audit
+
+image = bentoml.images.Image(lock_python_packages=False)
+# pyproject_toml() reads the working directory, and only a build runs from the checkout.
+if Path(__file__).resolve().parents[1] == Path.cwd():
+    image.pyproject_toml()
+
+
+@bentoml.service(
+    name="Gateway",
+    image=image,
+    # A missing service costs its own modality, not the gateway's readiness.
+    runner_probe={"enabled": False},
+    **service_options(cores=4),
+)
+@bentoml.asgi_app(app, path="/")
+class Gateway(CallsServices):
+    @bentoml.on_startup
+    async def connect(self) -> None:
+        app.state.runners = ServiceRunners(self)
+        audit.log.setLevel(logging.INFO)
+        audit.listeners.append(record_request)
+
+
+Gateway.add_asgi_middleware(CheckAccess)  # type: ignore[attr-defined]

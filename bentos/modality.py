@@ -1,0 +1,82 @@
+"""What the modality services share: an unbatched `prepare`, model APIs and token streams."""
+
+import asyncio
+import json
+import logging
+import os
+import pickle
+import threading
+from collections.abc import AsyncGenerator, Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+import bentoml
+
+from shokado.bentos.batching import batchable_api, models_of, tune_batcher
+from shokado.bentos.declare import RequireSecret, service_options
+from shokado.functions.decoders import DecoderPool
+from shokado.functions.runners import Service, as_refusal
+from shokado.specs.settings import settings
+
+CHECK_CALLER_EVERY_S = 0.25
+log = logging.getLogger("shokado")
+
+
+class Modality:
+    service: Service
+
+    def __init__(self) -> None:
+        tune_batcher()
+        size = settings().decoders or os.cpu_count() or 1
+        self.decoders = DecoderPool(size)
+        self.decoder_threads = ThreadPoolExecutor(size)
+        for model in models_of(self.service):
+            if model.warm and {"all", model.name} & set(settings().preload_models):
+                try:
+                    model.warm()
+                except Exception:  # The service still decodes, and tries again on first use.
+                    log.exception("Could not preload %s", model.name)
+
+    @bentoml.api
+    async def prepare(self, calls: list[bytes], ctx: bentoml.Context) -> list[bytes]:
+        """One decoding step, in a subprocess that is stopped if the caller goes away."""
+        cancelled = threading.Event()
+        running = asyncio.get_running_loop().run_in_executor(
+            self.decoder_threads, self.decoders.run, calls[0], cancelled
+        )
+        try:
+            while not (await asyncio.wait([running], timeout=CHECK_CALLER_EVERY_S))[0]:
+                if await ctx.request.is_disconnected():
+                    cancelled.set()
+            return [running.result()]
+        finally:
+            cancelled.set()
+
+    @bentoml.api
+    async def stream(self, calls: list[bytes]) -> AsyncGenerator[str, None]:
+        """ASCII JSON lines, the last saying how it ended: a hop keeps no framing and no error."""
+        work, item = pickle.loads(calls[0])
+        try:
+            pieces = work(item)
+            while (piece := await asyncio.to_thread(next, pieces, None)) is not None:
+                yield json.dumps({"text": piece}) + "\n"
+            yield json.dumps({"done": True}) + "\n"
+        except Exception as error:
+            yield json.dumps({"refusal": as_refusal("stream", error).to_problem()}) + "\n"
+
+    @bentoml.on_shutdown
+    def stop_decoders(self) -> None:
+        self.decoders.close()
+
+
+def modality_service(cores: int, gpu_type: str | None = None) -> Callable[[type[Modality]], Any]:
+    """Declare a service, with a batchable API for each model that names it."""
+
+    def declare(cls: type[Modality]) -> Any:
+        for model in models_of(cls.service):
+            setattr(cls, model.name, batchable_api(model))
+        service = bentoml.service(name=cls.service, **service_options(cores, gpu_type))(cls)
+        service.add_asgi_middleware(RequireSecret)
+        return service
+
+    return declare

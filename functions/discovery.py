@@ -1,0 +1,10 @@
+"""A new model, route or command is one file in its folder, with no list to edit."""
+
+import importlib
+import pkgutil
+from types import ModuleType
+
+
+def modules_in(package: str) -> list[ModuleType]:
+    found = pkgutil.iter_modules(importlib.import_module(package).__path__)
+    return [importlib.import_module(f"{package}.{module.name}") for module in found]

@@ -1,0 +1,80 @@
+"""The models that answer: local ones behind the runners, and upstream servers."""
+
+import json
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING
+
+from shokado.functions.budget.pictures import fit_picture, picture_part
+from shokado.functions.engines.catalog import find_model, local_model_name
+from shokado.functions.engines.chat import Chat, Reply, Turn
+from shokado.functions.models.loading import gpu_count, profile
+from shokado.functions.runners import Model, Runners
+from shokado.specs.contracts import load_target
+from shokado.specs.formats import Modality
+from shokado.specs.parts import TextPart
+from shokado.specs.payloads import Picture
+from shokado.specs.settings import settings
+from shokado.specs.settings.engines import ModelEntry
+
+if TYPE_CHECKING:
+    from shokado.specs.messages import AnyPart
+
+OnText = Callable[[str], None]
+
+
+def reply_to(
+    chat: Chat, runners: Runners, modality: Modality = "image", on_text: OnText | None = None
+) -> Reply:
+    """With `on_text`, the answer also arrives piece by piece, outside any batch."""
+    if chat.entry.engine == "openai":
+        from shokado.functions.engines import upstream
+
+        return upstream.generate(chat, on_text)
+    from shokado.functions.models.vision_language import stream_reply
+
+    model = _local_model(modality)
+    if on_text is None:
+        return runners.infer(model, [chat])[0]
+    has_begun, whole = False, Reply("")
+    for piece in map(json.loads, runners.stream(model.service, stream_reply, chat)):
+        if isinstance(piece, dict):
+            whole = Reply(**piece)
+        elif text := piece if has_begun else piece.lstrip():
+            has_begun = True
+            on_text(text)
+    return whole
+
+
+def room_tokens(entry: ModelEntry, runners: Runners, modality: Modality = "image") -> int | None:
+    """The most that prompt and answer may take together, as far as that is known."""
+    if entry.engine != "lmdeploy":
+        return load_target(entry.target).limits.context_tokens
+    from shokado.functions.models.vision_language import stream_room
+
+    return int(
+        "".join(runners.stream(_local_model(modality).service, stream_room, entry.model or ""))
+    )
+
+
+def _local_model(modality: Modality) -> Model[Chat, Reply]:
+    from shokado.functions.models import vision_language as models
+
+    own = {"video": models.GENERATE_ON_VIDEO, "document": models.GENERATE_ON_DOCUMENT}
+    # Three copies of the model do not fit on one shared GPU.
+    is_shared = profile() == "cpu" or (settings().profile == "auto" and gpu_count() <= len(own) + 1)
+    return models.GENERATE if is_shared else own.get(modality, models.GENERATE)
+
+
+def complete(
+    prompt: str, pictures: Sequence[Picture], runners: Runners, max_answer_tokens: int = 16
+) -> str:
+    """A short answer from the local model, which sees each picture as one tile."""
+    entry = find_model(local_model_name())[1]
+    target = load_target(entry.target)
+    parts: list[AnyPart] = []
+    for picture in pictures:
+        plan = fit_picture(target, *picture.pil().size, None, one_tile=True)
+        fitted = picture.pil().resize((plan.width, plan.height))
+        parts.append(picture_part(target, plan, Picture(fitted)))
+    turn = Turn("user", [*parts, TextPart(text=prompt)])
+    return reply_to(Chat(entry, [turn], max_answer_tokens), runners).text

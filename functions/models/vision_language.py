@@ -1,0 +1,43 @@
+"""The local model that answers, on whichever engine its entry names."""
+
+import dataclasses
+import json
+from collections.abc import Iterator
+
+from shokado.functions.engines import lmdeploy_engine, transformers_engine
+from shokado.functions.engines.catalog import find_model, local_model_name
+from shokado.functions.engines.chat import Chat, Reply
+from shokado.functions.runners import Model
+
+_ENGINES = {"transformers": transformers_engine, "lmdeploy": lmdeploy_engine}
+
+
+def _generate(chats: list[Chat]) -> list[Reply]:
+    replies: dict[int, Reply] = {}
+    for name, engine in _ENGINES.items():
+        if indices := [index for index, chat in enumerate(chats) if chat.entry.engine == name]:
+            replies |= zip(indices, engine.generate([chats[i] for i in indices]), strict=True)
+    return [replies[index] for index in range(len(chats))]
+
+
+def _warm() -> None:
+    entry = find_model(local_model_name())[1]
+    if entry.engine in _ENGINES:
+        _ENGINES[entry.engine].load(entry.model)
+
+
+def stream_reply(chat: Chat) -> Iterator[str]:
+    """JSON values: a string for each piece of the answer, then the whole `Reply` as an object."""
+    for piece in _ENGINES[chat.entry.engine].stream(chat):
+        yield json.dumps(piece if isinstance(piece, str) else dataclasses.asdict(piece))
+
+
+def stream_room(model: str) -> Iterator[str]:
+    """How many tokens lmdeploy can hold. A stream, because it must run beside the model."""
+    yield str(lmdeploy_engine.load(model).room_tokens)
+
+
+GENERATE = Model("generate", "Image", _generate, max_batch=8, warm=_warm)
+# Only the `gpu` profile calls these, so that a long video does not hold up pictures.
+GENERATE_ON_VIDEO = Model("generate_on_video", "Video", _generate, max_batch=8)
+GENERATE_ON_DOCUMENT = Model("generate_on_document", "Document", _generate, max_batch=8)
