@@ -157,7 +157,7 @@ def spool_folder() -> Path:
     return folder
 
 
-def store_bytes(data: bytes) -> str:
+def put_bytes(data: bytes) -> str:
     """Keep `data` as a blob, and return its digest."""
     digest = hashlib.sha256(data).hexdigest()
     with refusing_a_full_disk(), tempfile.TemporaryDirectory(dir=spool_folder()) as scratch:

@@ -1,0 +1,38 @@
+"""Takes tasks from the queue."""
+
+import asyncio
+import logging
+
+import bentoml
+
+from shokado.bentos.api.metrics import record_request
+from shokado.bentos.declare import RequireSecret, service_options
+from shokado.bentos.remote import CallsServices, ServiceRunners
+from shokado.functions import audit
+from shokado.functions.tasks.worker import TaskWorker
+
+
+@bentoml.service(
+    name="Worker",
+    # A missing service delays its own tasks, not the others.
+    runner_probe={"enabled": False},
+    **service_options(cores=4),
+)
+class Worker(CallsServices):
+    @bentoml.on_startup
+    async def start(self) -> None:
+        audit.log.setLevel(logging.INFO)
+        audit.listeners.append(record_request)
+        self._tasks = TaskWorker.using(ServiceRunners(self))
+        self._tasks.start()
+
+    @bentoml.on_shutdown
+    async def stop(self) -> None:
+        # Running tasks need the event loop for their last calls.
+        await asyncio.to_thread(self._tasks.stop)
+
+    def __is_alive__(self) -> bool:
+        return self._tasks.is_alive()
+
+
+Worker.add_asgi_middleware(RequireSecret)  # type: ignore[attr-defined]

@@ -1,0 +1,1 @@
+"""Durable tasks: accepting them, running them, reporting on them and clearing up after them."""

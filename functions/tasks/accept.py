@@ -1,0 +1,96 @@
+"""The checks that a task passes before it is queued, so that a bad request is refused at once."""
+
+import hashlib
+import json
+import secrets
+import time
+from collections.abc import Mapping, Sequence
+
+from shokado.functions.admit import admit
+from shokado.functions.media import Media
+from shokado.functions.stores.queue import NewTask
+from shokado.functions.tasks.callbacks import check_callback_url
+from shokado.functions.tasks.request import TaskRequest
+from shokado.specs.contracts import load_target
+from shokado.specs.options import AskOptions, PrepareOptions
+from shokado.specs.refusals import Refusal
+from shokado.specs.tasks import TaskKind, TaskOptions
+from shokado.specs.validation import parse
+
+MAX_KEY_LENGTH = 255
+MAX_CONTEXT_LENGTH = 64 * 1024
+MAX_CONTEXT_NESTING = 32
+TASK_FIELDS = frozenset(TaskOptions.model_fields)
+
+
+def new_task(
+    files: Sequence[Media], fields: Mapping[str, str], owner: str, key: str | None = None
+) -> NewTask:
+    """`files` are stored blobs, `fields` the form's, and `key` the `Idempotency-Key`."""
+    options = {name: value for name, value in fields.items() if name not in TASK_FIELDS}
+    task = parse(TaskOptions, {name: fields[name] for name in fields.keys() - options.keys()})
+    _check_inputs(task, len(files))
+    _check_options(task.kind, options)
+    if len(fields.get("context", "")) > MAX_CONTEXT_LENGTH or _is_too_deep(task.context):
+        raise _bad(
+            f"The context is over {MAX_CONTEXT_LENGTH:,} characters or {MAX_CONTEXT_NESTING} "
+            "levels deep.",
+            "Send only the facts that the policy's rules read.",
+        )
+    if key is not None and not 0 < len(key) <= MAX_KEY_LENGTH:
+        raise _bad(f"An Idempotency-Key has 1 to {MAX_KEY_LENGTH} characters.", "Use a UUID.")
+    if task.callback_url:
+        check_callback_url(task.callback_url)
+    for media in files:
+        admit(media)
+    password, digests = options.pop("password", None), [media.digest() for media in files]
+    request = TaskRequest(digests=digests, text=task.text, context=task.context, options=options)
+    return NewTask(
+        # Ids sort by time: that is the order of the queue and of a listing.
+        task_id=f"task_{time.time_ns():016x}{secrets.token_hex(10)}",
+        owner=owner,
+        kind=task.kind,
+        priority=task.priority,
+        request=request.model_dump_json(exclude_none=True),
+        digests=digests,
+        password=password,
+        callback_url=task.callback_url,
+        idempotency_key=key,
+        fingerprint=key and _fingerprint(task, options, digests, password is not None),
+    )
+
+
+def _check_inputs(task: TaskOptions, files: int) -> None:
+    if not files and not (task.text or "").strip():
+        raise _bad("The task has no file and no text.", "Send `file`, `file_id` or `text`.")
+    if task.kind == "moderate" and files > 1:
+        raise _bad(f"A verdict is about one file, and there are {files}.", "Send a task for each.")
+    if task.kind != "moderate" and task.context:
+        raise _bad(f"`context` means nothing to {task.kind}.", "Leave it out.")
+
+
+def _check_options(kind: TaskKind, options: Mapping[str, str]) -> None:
+    if kind == "prepare":
+        load_target(parse(PrepareOptions, options).target)
+    elif kind == "ask":
+        parse(AskOptions, options)
+    elif options:
+        names = ", ".join(repr(name[:40]) for name in sorted(options)[:5])
+        raise _bad(f"A moderate task has no field {names}.", "Leave it out, or set `kind`.")
+
+
+def _is_too_deep(value: object, depth: int = 0) -> bool:
+    inner = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
+    return depth > MAX_CONTEXT_NESTING or any(_is_too_deep(each, depth + 1) for each in inner)
+
+
+def _fingerprint(
+    task: TaskOptions, options: Mapping[str, str], digests: list[str], has_password: bool
+) -> str:
+    """It outlives the task, so the password itself stays out: a hash could be guessed from."""
+    content = json.dumps([vars(task), options, digests, has_password], sort_keys=True)
+    return hashlib.sha256(content.encode()).hexdigest()
+
+
+def _bad(cause: str, remedy: str) -> Refusal:
+    return Refusal("bad_request", cause, remedy)

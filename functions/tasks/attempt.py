@@ -1,0 +1,96 @@
+"""One attempt at one task, and what each way of ending it means."""
+
+import logging
+import time
+from collections.abc import Callable
+
+from pydantic import BaseModel
+
+from shokado.functions.audit import audited
+from shokado.functions.steps import Trace, tracing
+from shokado.functions.stores.backends import queue
+from shokado.functions.stores.blobs import put_bytes
+from shokado.functions.stores.queue import Lease
+from shokado.functions.tasks.backoff import wait_after
+from shokado.specs.moderation import Moderation
+from shokado.specs.refusals import RETRYABLE, Refusal
+from shokado.specs.settings import settings
+
+Work = Callable[[Lease], BaseModel]
+
+# Faults of the server. Any other refusal is about the input, and would only happen again.
+MAY_PASS = RETRYABLE | {"internal", "upstream_error", "storage_full"}
+NEEDS_AN_OPERATOR = {"timeout", "not_installed", "invalid_settings", "invalid_policy"}
+# A failed detector gives the verdict `review`. That is worth a few seconds to avoid, no more.
+ATTEMPTS_FOR_DETECTORS = 3
+LARGEST_INLINE_RESULT = 256 * 1024
+STAGE_SHARE = 0.6
+
+log = logging.getLogger("shokado")
+
+
+class Attempt:
+    def __init__(self, lease: Lease) -> None:
+        self.lease = lease
+        self.progress = 0.0
+        self.step: str | None = None
+        self._stages: dict[str, float] = {}
+        self._trace = Trace(on_progress=self._note_progress)
+        self._deadline = time.monotonic() + settings().task_timeout_s
+
+    def run(self, work: Work) -> None:
+        try:
+            with tracing(self._trace), audited(self.lease.kind) as line:
+                line |= {"task_id": self.lease.task_id, "attempt": self.lease.attempt}
+                result = work(self.lease)
+            self._complete(result)
+        except Refusal as refusal:
+            self._fail(refusal)
+        except Exception as error:
+            log.exception("The task %s failed", self.lease.task_id)
+            cause = f"The worker failed with {type(error).__name__}."
+            self._fail(Refusal("internal", cause, "Please report it; the log has the details."))
+
+    def keep_alive(self) -> None:
+        """Renew the lease, or stop the work if it is no longer wanted."""
+        if time.monotonic() > self._deadline:
+            cause = f"The task ran for more than {settings().task_timeout_s:g} seconds."
+            self._fail(Refusal("timeout", cause, "Send less, or raise SHOKADO_TASK_TIMEOUT_S."))
+        if not queue().renew(self.lease, self.progress, self.step):
+            self._trace.cancelled.set()
+
+    def hand_back(self) -> None:
+        """The worker is stopping, which is no fault of the task."""
+        queue().release(self.lease, spend_attempt=False)
+        self._trace.cancelled.set()
+
+    def _complete(self, result: BaseModel) -> None:
+        is_partial = isinstance(result, Moderation) and any(d.error for d in result.detectors)
+        if is_partial and self._has_attempts_left(ATTEMPTS_FOR_DETECTORS):
+            return self._try_later()
+        stored = result.model_dump_json()
+        if len(stored) > LARGEST_INLINE_RESULT:
+            queue().complete(self.lease, None, put_bytes(stored.encode()))
+        else:
+            queue().complete(self.lease, stored)
+
+    def _fail(self, refusal: Refusal) -> None:
+        if refusal.code in MAY_PASS and self._has_attempts_left(settings().task_attempts):
+            return self._try_later()
+        is_dead_letter = refusal.code in MAY_PASS | NEEDS_AN_OPERATOR
+        if queue().fail(self.lease, refusal, is_dead_letter) and is_dead_letter:
+            log.error("The task %s is a dead letter: %s", self.lease.task_id, refusal.code)
+
+    def _has_attempts_left(self, most: int) -> bool:
+        return self.lease.attempt < min(most, settings().task_attempts)
+
+    def _try_later(self) -> None:
+        queue().release(self.lease, wait_after(self.lease.attempt, settings().task_retry_s))
+
+    def _note_progress(self, what: str, done: float, total: float) -> None:
+        """How many stages are to come is unknown, so each covers a share of what is left."""
+        self._stages[what] = min(1.0, done / total) if total > 0 else 0.0
+        left = 1.0
+        for fraction in list(self._stages.values()):
+            left *= 1 - STAGE_SHARE * fraction
+        self.step, self.progress = what, max(self.progress, min(0.99, round(1 - left, 3)))

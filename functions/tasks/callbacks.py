@@ -1,0 +1,116 @@
+"""Ended tasks, sent to their callback addresses as Standard Webhooks."""
+
+import base64
+import functools
+import hmac
+import json
+import logging
+import time
+
+import httpx
+
+from shokado.functions.stores.backends import records
+from shokado.functions.stores.records import Delivery
+from shokado.functions.tasks.backoff import wait_after
+from shokado.specs.refusals import Refusal
+from shokado.specs.settings import settings
+from shokado.specs.settings.stores import signing_key
+from shokado.specs.tasks import Task
+
+DEFAULT_PORTS = {"http": 80, "https": 443}
+# Connecting, writing and reading each have the timeout, so an attempt may take several.
+TIMEOUTS_PER_LEASE = 4
+
+log = logging.getLogger("shokado")
+
+
+def check_callback_url(url: str) -> httpx.URL:
+    """Parsed by the library that sends it, so that the two cannot disagree about the host."""
+    try:
+        parsed = httpx.URL(url)
+        host = parsed.raw_host.decode("ascii").lower()
+    except (httpx.InvalidURL, ValueError):
+        parsed, host = httpx.URL(), ""
+    if not host or parsed.scheme not in DEFAULT_PORTS or parsed.userinfo:
+        raise Refusal(
+            "bad_request",
+            "The callback_url is not an http or https address without a user name.",
+            "Write it as https://HOST/PATH; the signature takes the place of a password.",
+        )
+    host = f"[{host}]" if ":" in host else host
+    port = DEFAULT_PORTS[parsed.scheme] if parsed.port is None else parsed.port
+    if not 0 < port < 65536 or not any(_allows(e, host, port) for e in settings().callback_hosts):
+        raise Refusal(
+            "not_allowed",
+            f"Callbacks may not go to {host[:100]}:{port}.",
+            "Poll for the result, or add the host to SHOKADO_CALLBACK_HOSTS on the server.",
+        )
+    return parsed
+
+
+def _allows(entry: str, host: str, port: int) -> bool:
+    places = (host, f"{host}:{port}")
+    if entry.startswith("*."):
+        return any(place.endswith(entry[1:]) for place in places)
+    return entry in places
+
+
+def deliver_next() -> bool:
+    """Make one attempt at one callback. False if none is due."""
+    delivery = records().take_callback(settings().callback_timeout_s * TIMEOUTS_PER_LEASE)
+    if delivery is None:
+        return False
+    record = records().task(delivery.task_id)
+    if record and record.task.finished:
+        _attempt(delivery, record.task)
+    return True
+
+
+def _attempt(delivery: Delivery, task: Task) -> None:
+    may_retry = delivery.attempt < settings().callback_attempts
+    try:
+        # Checked again, since the list may have shrunk while the task waited.
+        status = _post(check_callback_url(delivery.url), task)
+        error = None if 200 <= status < 300 else f"The receiver answered {status}."
+        may_retry &= status != httpx.codes.GONE
+    except Refusal as refusal:
+        error, may_retry = refusal.cause, False
+    except (httpx.HTTPError, OSError, ValueError) as failure:
+        error = f"The receiver could not be reached: {type(failure).__name__}."
+    if error and not may_retry:
+        log.warning("Gave up the callback of %s. %s", task.task_id, error)
+    wait_s = wait_after(delivery.attempt, settings().callback_retry_s) if may_retry else None
+    records().settle_callback(delivery, error, wait_s)
+
+
+def _post(url: httpx.URL, task: Task) -> int:
+    data = task.model_dump(mode="json", exclude={"callback"})
+    event = {"type": f"task.{task.status}", "timestamp": data["finished_at"], "data": data}
+    body = json.dumps(event).encode()
+    # The same on every attempt. A dead letter that is retried ends again, as a new event.
+    ended_ms = round(task.finished_at.timestamp() * 1000) if task.finished_at else 0
+    event_id, sent_at = f"msg_{task.task_id}_{ended_ms}", str(int(time.time()))
+    headers = {
+        "content-type": "application/json",
+        "user-agent": "shokado",
+        "webhook-id": event_id,
+        "webhook-timestamp": sent_at,
+        "webhook-signature": _signatures(f"{event_id}.{sent_at}.".encode() + body),
+    }
+    timeout = httpx.Timeout(settings().callback_timeout_s).as_dict()
+    request = httpx.Request("POST", url, headers=headers, content=body)
+    request.extensions["timeout"] = timeout
+    response = _transport().handle_request(request)
+    response.close()  # Unread, since it could be of any size.
+    return response.status_code
+
+
+def _signatures(content: bytes) -> str:
+    digests = (hmac.digest(signing_key(s), content, "sha256") for s in settings().callback_secrets)
+    return " ".join(f"v1,{base64.b64encode(digest).decode()}" for digest in digests)
+
+
+@functools.cache
+def _transport() -> httpx.HTTPTransport:
+    """Unlike a client it has no redirects, cookies or proxy, which could undo the allow-list."""
+    return httpx.HTTPTransport()

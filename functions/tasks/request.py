@@ -1,0 +1,52 @@
+"""What a task is to do, as it is stored, and the call of its verb."""
+
+from typing import Any, Literal
+
+from pydantic import BaseModel, ValidationError
+
+from shokado.functions.media import Media
+from shokado.functions.runners import Runners
+from shokado.functions.stores.queue import Lease
+from shokado.specs.options import AskOptions, PrepareOptions
+from shokado.specs.refusals import Refusal
+from shokado.specs.validation import describe, parse
+
+
+class TaskRequest(BaseModel):
+    version: Literal[1] = 1
+    digests: list[str] = []
+    text: str | None = None
+    context: dict[str, Any] | None = None
+    # As the caller sent them, less the password.
+    options: dict[str, str] = {}
+
+
+def run_request(lease: Lease, runners: Runners) -> BaseModel:
+    # The verbs are imported late, so that a worker loads only those that it is given.
+    request = _read(lease.request)
+    files = [Media(blob=digest) for digest in request.digests]
+    if lease.kind == "moderate":
+        from shokado.functions.moderate import moderate
+
+        return moderate(files[0] if files else None, request.text, request.context, runners)
+    if request.text:
+        files.append(Media(data=request.text.encode()))
+    options = {**request.options, "password": lease.password}
+    if lease.kind == "ask":
+        from shokado.functions.ask import ask
+
+        return ask(files, parse(AskOptions, options), runners)
+    from shokado.functions.prepare import prepare
+
+    return prepare(files, parse(PrepareOptions, options), runners)
+
+
+def _read(stored: str) -> TaskRequest:
+    try:
+        return TaskRequest.model_validate_json(stored)
+    except ValidationError as error:
+        raise Refusal(
+            "unavailable",
+            f"This worker cannot read the task: {describe(error)}.",
+            "Run the same release on the gateway and the workers, then retry the task.",
+        ) from None
