@@ -6,14 +6,14 @@ from shokado.functions.document.index.words import terms
 
 LONGEST_QUESTION = 2000
 
-_SENTENCE_END = re.compile(r"(?<=[?？。])\s*|(?<!e\.g)(?<!i\.e)(?<=\w\w)\.\s+(?=[A-Z])|\n+")
+_SENTENCE_END = re.compile(r"(?<=[?？。])\s*|(?<=\w\w\.)\s+(?=[A-Z])|\n+")
 _ABOUT_THE_ANSWER = re.compile(
     r"\W*(please |directly |just |only )*(answer|round|format|respond|reply|for example|e\.g"
     r"|(the|your) answer|(write|give|return|represent|provide)\b.{0,30}"
     r"\b(answer|format|integer|float|list|value|number)\b)",
     re.IGNORECASE,
 )
-_EXAMPLE = re.compile(r"\((for example|e\.g\.)[^)]*\)?|(for example|e\.g\.|like)\W{0,3}\[[^]]*\]?")
+_EXAMPLE = re.compile(r"\((for example|e\.g\.)[^)]*\)?|\[ *['\"][^]]*\]")
 _SUMMARY = re.compile(
     r"\b(summar\w+|overview|outline|gist|tl;?dr|(main|key) (point|idea|topic|theme|takeaway"
     r"|finding)s?|about\W*$)|总结|概括|概述|摘要|主要内容|讲了?什么",

@@ -15,6 +15,7 @@ import numpy as np
 from shokado.functions.cache import cached
 from shokado.functions.document.index import build
 from shokado.functions.document.index.build import TextIndex
+from shokado.functions.document.index.glossary import ingredients
 from shokado.functions.document.index.question import subject
 from shokado.functions.document.index.references import CERTAIN, PrintedNumbers, named_pages
 from shokado.functions.document.index.words import Scores, bm25, is_english, weighted_terms
@@ -33,11 +34,13 @@ from shokado.specs.settings import settings
 WEIGHTS = {
     "page words": 0.5,
     "passage words": 0.5,
+    "ingredients": 1.0,
     "meaning": 1.0,
     "siglip": 0.5,
     "colpali": 3.0,
     "reranker": 1.0,
 }
+SHARPNESS = 3
 RERANKED_PER_PAGE = 2
 # Logits of the reranker that count as one standard score.
 RERANKER_SCALE = 3.0
@@ -140,10 +143,16 @@ def _note(ranking: Ranking, detail: str) -> None:
 def _match_words(index: TextIndex, question: str) -> Ranking:
     pages = index.document.pages
     ranking = Ranking(index, np.zeros(len(pages)), np.zeros(len(index.passages)))
-    weights = weighted_terms(question)
-    by_page = ["".join(index.lines[at] for at in ranking.passages_on(p.number)) for p in pages]
-    ranking.add_page_signal("page words", bm25(weights, [line or " " for line in by_page]))
-    ranking.add_passage_signal("passage words", bm25(weights, index.lines))
+    by_page = [
+        " " + "".join(index.lines[at] for at in ranking.passages_on(p.number)) for p in pages
+    ]
+    ranking.add_page_signal("page words", bm25(weighted_terms(question), by_page))
+    ranking.add_passage_signal("passage words", bm25(weighted_terms(question), index.lines))
+    if queries := ingredients(question):
+        # Each statement needs only its own best page, so the queries are not added up.
+        matches = [bm25(weighted_terms(query), by_page) for query in queries]
+        shares = np.max([match / (match.max() or 1) for match in matches], axis=0)
+        ranking.add_page_signal("ingredients", shares**SHARPNESS)
     return ranking
 
 
