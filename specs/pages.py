@@ -22,6 +22,9 @@ class Page(BaseModel):
     route: Route = "text"
     confidence: float = 1.0
     blocks: list[Block] = []
+    furniture: list[Block] = Field(
+        [], description="Running headers, footers and watermarks, which its text leaves out."
+    )
     table_runs_on: bool = Field(False, description="Its last table goes on on the next page.")
     tokens: int = Field(0, description="What it cost in this result; 0 if it was left out.")
 

@@ -1,14 +1,53 @@
-"""A picture of a page to Markdown blocks."""
+"""A picture of a page to Markdown blocks, however it is turned or skewed."""
 
-from shokado.functions.models.ocr import READ_TEXT
+import dataclasses
+import math
+from collections.abc import Iterator, Sequence
+
+from shokado.functions.document.layout.furniture import Draft
+from shokado.functions.document.layout.page import Content, lay_out
+from shokado.functions.document.layout.sheet import Mark
+from shokado.functions.models.ocr import READ_TEXT, Line
 from shokado.functions.runners import Runners
 from shokado.functions.steps import step
-from shokado.specs.pages import Block, Page
+from shokado.specs.pages import Page
 from shokado.specs.payloads import Picture
+
+# The size of the type over the thickness of the box that OCR draws around a line.
+SIZE_PER_THICKNESS = 0.75
+MOST_RULES_SIDE_PX = 2400
 
 
 def read_picture_page(picture: Picture, number: int, runners: Runners) -> Page:
+    """All of a picture's text. It may be no page at all, so nothing counts as furniture."""
     with step("ocr"):
         [lines] = runners.infer(READ_TEXT, [picture])
-    blocks = [Block(kind="paragraph", text=line.text, page=number, box=line.box) for line in lines]
-    return Page(number=number, route="ocr" if blocks else "blank", blocks=blocks)
+    if not lines:
+        return Page(number=number, route="blank")
+    with step("layout"):
+        page = lay_out_scan(Content(number, *picture.pil().size), picture, lines).page
+    return page.model_copy(update={"blocks": page.blocks + page.furniture, "furniture": []})
+
+
+def lay_out_scan(known: Content, picture: Picture, lines: Sequence[Line]) -> Draft:
+    """Lay out OCR's lines together with the words that are already known."""
+    grey = picture.pil().convert("L")
+    scale = known.width / grey.width
+    grey.thumbnail((MOST_RULES_SIDE_PX, MOST_RULES_SIDE_PX))
+    marks = [mark for line in lines for mark in _marks(line, scale)]
+    draft = lay_out(dataclasses.replace(known, marks=known.marks + marks, grey=grey, scanned=True))
+    exact = sum(len(mark.text) for mark in known.marks)
+    sure = exact + sum(line.confidence * len(line.text) for line in lines)
+    draft.page.confidence = round(sure / (exact + sum(len(line.text) for line in lines)), 3)
+    draft.page.route = "mixed" if known.marks else "ocr"
+    return draft
+
+
+def _marks(line: Line, scale: float) -> Iterator[Mark]:
+    start_top, end_top, _, start_bottom = (complex(x, y) * scale for x, y in line.corners)
+    along, down = end_top - start_top, start_bottom - start_top
+    angle = math.degrees(math.atan2(along.imag, along.real)) % 360
+    size = SIZE_PER_THICKNESS * abs(down)
+    for text, start, end in line.words:
+        centre = start_top + down / 2 + along * (start + end) / 2
+        yield Mark(text, centre.real, centre.imag, abs(along) * (end - start), size, angle)

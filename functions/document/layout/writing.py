@@ -1,0 +1,100 @@
+"""Words to text: direction, spaces, hyphens, and what Markdown must not misread."""
+
+import itertools
+import re
+from collections.abc import Iterable, Sequence
+
+from shokado.functions.document.layout.sheet import Word, in_rows
+
+RIGHT_TO_LEFT = re.compile(r"[\u0590-\u065f\u066a-\u06ef\u06fa-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]")
+WIDE = re.compile(r"[\u2e80-\u9fff\uf900-\ufaff\uff00-\uffef]")
+BULLET = re.compile(r"[•●○◦▪■□▫‣⁃∙·►▶➢➤❖◆♦§*–-]")
+ENUMERATOR = re.compile(r"\(?(\d{1,3}|[a-zA-Z]|[ivx]{1,4})[.)、]|\[\d{1,3}\]")
+CAPTION = re.compile(
+    r"(Table|Tab\.|Tableau|Tabelle|Tabla|Figure|Fig\.|Exhibit|Chart|Graph|Box|表|图|圖)"
+    r"\s*[A-Z]{0,3}[-.–]?\s?(\d|[IVX]+\b)",
+    re.IGNORECASE,
+)
+NOTE = re.compile(r"(Sources?|Notes?|资料来源|注)\s*[:：.]", re.IGNORECASE)
+NUMBER = re.compile(r"[-+−–±<>≤≥~($€£¥\[\s]*\.?\d[-\d.,:/–'\s]*[%)\]*†‡$€\s]*[a-zA-Z]?")
+NO_VALUE = re.compile(r"[-–—−†‡#*…]+|\.{2,3}|n[./]?a\.?|\(\w{1,2}\)", re.IGNORECASE)
+# A hyphen after one of these belongs to the word, also at the end of a line.
+HYPHENATED_PREFIXES = frozenset({"non", "self", "well", "cross", "long", "high", "low", "third"})
+_MARKDOWN_START = re.compile(r"#{1,6}(\s|$)|[|>]|```|~~~|[-=_*]{3,}\s*$")
+
+
+def is_number(text: str) -> bool:
+    return bool(NUMBER.fullmatch(text))
+
+
+def is_value(text: str) -> bool:
+    """A number, or what a table prints in place of one."""
+    return bool(NUMBER.fullmatch(text) or NO_VALUE.fullmatch(text))
+
+
+def has_wide_letters(text: str) -> bool:
+    return not text.isascii() and bool(WIDE.search(text))
+
+
+def reads_leftwards(text: str) -> bool:
+    return not text.isascii() and 3 * len(RIGHT_TO_LEFT.findall(text)) > sum(map(str.isalpha, text))
+
+
+def line_text(words: Sequence[Word]) -> str:
+    """`words` are left to right on the page; the text is in the order in which it is read."""
+    plain = " ".join(word.text for word in words)
+    if plain.isascii():
+        return plain
+    if RIGHT_TO_LEFT.search(plain):
+        words = _logical_order(words, reads_leftwards(plain))
+    text = words[0].text
+    for before, word in itertools.pairwise(words):
+        touching = -before.x_overlap(word) < 0.3 * word.size
+        is_unspaced = touching and WIDE.match(text[-1]) and WIDE.match(word.text)
+        text += word.text if is_unspaced else f" {word.text}"
+    return text
+
+
+def _logical_order(words: Sequence[Word], leftwards: bool) -> list[Word]:
+    def runs_leftwards(word: Word) -> bool:
+        has_letters = any(map(str.isalpha, word.text))
+        return bool(RIGHT_TO_LEFT.search(word.text)) if has_letters else leftwards
+
+    groups = itertools.groupby(words, key=runs_leftwards)
+    runs = [list(run)[:: -1 if is_leftwards else 1] for is_leftwards, run in groups]
+    return [word for run in (runs[::-1] if leftwards else runs) for word in run]
+
+
+def join_lines(lines: Iterable[str]) -> str:
+    text = ""
+    for line in lines:
+        if not text or (WIDE.match(text[-1]) and WIDE.match(line)):
+            text += line
+        elif text.endswith("\xad"):
+            text = text[:-1] + line
+        elif text[-1] in "-‐" and text[-2:-1].isalnum():
+            stem = text[:-1].rsplit(" ", 1)[-1]
+            is_broken_word = stem.isalpha() and stem.lower() not in HYPHENATED_PREFIXES
+            text = (text[:-1] if is_broken_word and line[:1].islower() else text) + line
+        else:
+            text += f" {line}"
+    return text.replace("\xad", "-")
+
+
+def text_of(words: Iterable[Word]) -> str:
+    return join_lines(line_text(row) for row in in_rows(words))
+
+
+def as_plain_markdown(text: str) -> str:
+    """Keep a page's own text from starting a heading, a table, a quote or a code fence."""
+    return f"\\{text}" if _MARKDOWN_START.match(text) else text
+
+
+def markdown_table(rows: Sequence[Sequence[str]]) -> str:
+    """The first row is the header. Empty rows and columns are left out."""
+    filled = [column for column in range(len(rows[0])) if any(row[column] for row in rows)]
+    cells = [[row[column].replace("|", "\\|") for column in filled] for row in rows if any(row)]
+    if reads_leftwards(" ".join(itertools.chain(*cells))):
+        cells = [row[::-1] for row in cells]
+    cells.insert(1, ["---"] * len(filled))
+    return "\n".join(f"| {' | '.join(row)} |" for row in cells)

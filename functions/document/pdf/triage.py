@@ -1,0 +1,233 @@
+"""Look at each page cheaply, finish those with a sound text layer, and plan OCR for the rest.
+
+`survey_pages` and `render_for_ocr` parse the file, so call them through `runners.decode`.
+"""
+
+import contextlib
+import logging
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from PIL import Image, ImageDraw
+
+from shokado.functions.document.layout.furniture import Draft
+from shokado.functions.document.layout.page import Content, lay_out
+from shokado.functions.document.layout.sheet import Frame, Mark, Rect
+from shokado.functions.document.pdf.garbled import UNMAPPED, is_unmapped, looks_garbled
+from shokado.functions.document.pdf.opening import open_pdf
+from shokado.functions.document.pdf.render import draw
+from shokado.functions.document.pdf.text_layer import Artwork, read_artwork, read_fields, read_words
+from shokado.functions.media import Media
+from shokado.functions.steps import step
+from shokado.specs.pages import Page
+from shokado.specs.payloads import Picture
+from shokado.specs.settings import settings
+
+log = logging.getLogger("shokado")
+
+# Shares of the page. Smaller pictures are logos and icons.
+LEAST_PICTURE = 0.04
+LEAST_CONTENT_FOR_OCR = 0.25
+LEAST_OUTLINES = 60
+LEAST_GARBLED_CHARACTERS = 24
+GLANCE_PX_PER_PT = 1.25
+LEAST_OCR_SIDE_PX, MOST_OCR_SIDE_PX = 1000, 3400
+DAMAGE = re.compile(
+    r"syntax error|zlib error|errors on page|may not be correct|cannot load|non-page object"
+    r"|content stream is not a stream|premature end of data|read error",
+    re.IGNORECASE,
+)
+
+
+@dataclass
+class Survey:
+    # From the text layer alone: the result, unless OCR improves on it.
+    draft: Draft
+    is_damaged: bool = False
+    # Why the page needs OCR; empty if it does not.
+    ocr_reason: str = ""
+    # For OCR: what can be trusted of the text layer, and what cannot.
+    content: Content | None = None
+    doubted: list[Mark] = field(default_factory=list)
+
+
+def describe_file(media: Media, password: str | None) -> tuple[int, bool]:
+    """The page count, and whether the file's index had to be rebuilt."""
+    with step("probe"), open_pdf(media, password) as document:
+        return document.page_count, bool(document.is_repaired)
+
+
+def survey_pages(media: Media, password: str | None, numbers: Sequence[int]) -> list[Survey]:
+    with open_pdf(media, password) as document:
+        return [_survey_or_fail(document, number) for number in numbers]
+
+
+def failed_survey(number: int) -> Survey:
+    """The page may still render, and then OCR can read it."""
+    draft = Draft(Page(number=number, route="failed", confidence=0), [])
+    return Survey(draft, is_damaged=True, ocr_reason="its content cannot be parsed")
+
+
+def _survey_or_fail(document: Any, number: int) -> Survey:
+    import pymupdf
+
+    pymupdf.TOOLS.reset_mupdf_warnings()
+    try:
+        with step("text_layer"):
+            page = document[number - 1]
+            content, doubted, reason = _triage(page, number)
+        is_damaged = bool(DAMAGE.search(pymupdf.TOOLS.mupdf_warnings()))
+        if is_damaged and not content.marks and not reason and not doubted:
+            return failed_survey(number)
+        with step("layout"):
+            draft = _draft(content, doubted)
+    except Exception as error:
+        if getattr(error, "code", None) == "cancelled":
+            raise
+        log.warning("Page %d cannot be parsed: %r", number, error)
+        return failed_survey(number)
+    if not reason:
+        return Survey(draft, is_damaged)
+    content.grey = None
+    return Survey(draft, is_damaged, reason, content, doubted)
+
+
+def _draft(content: Content, doubted: list[Mark]) -> Draft:
+    marks = content.marks + [mark for mark in doubted if not is_unmapped([mark.text])]
+    draft = lay_out(Content(**{**vars(content), "marks": marks}))
+    text = "".join(mark.text for mark in content.marks + doubted)
+    draft.page.confidence = round(1 - len(UNMAPPED.findall(text)) / max(len(text), 1), 3)
+    if not draft.page.blocks:
+        draft.page.route = "blank"
+    return draft
+
+
+def _triage(page: Any, number: int) -> tuple[Content, list[Mark], str]:
+    """The trusted content, the words that OCR should replace, and the reason for OCR."""
+    (by_font, hidden), artwork, fields = read_words(page), read_artwork(page), read_fields(page)
+    content = Content(number, page.rect.width, page.rect.height, fields=fields)
+    content.drawings, content.grey = artwork.drawings, artwork.canvas
+    total = sum(len(mark.text) for marks in by_font.values() for mark in marks)
+    garbled: list[Mark] = []
+    for marks in by_font.values():
+        if fields:
+            # A field's value is also drawn as text.
+            marks = [m for m in marks if not any(f.holds(Rect(m.x, m.y, m.x, m.y)) for f in fields)]
+        (garbled if _is_garbled([mark.text for mark in marks], total) else content.marks).extend(
+            marks
+        )
+    if settings().ocr == "always":
+        doubted, content.marks = content.marks + garbled + hidden, []
+        return content, doubted, "OCR is set to always"
+    if garbled:
+        return content, garbled + hidden, "its text layer is garbled"
+    if _text_is_scarce(content.marks + hidden, artwork, content) or looks_garbled(
+        [m.text for m in hidden]
+    ):
+        return content, hidden, "it has little or no text layer"
+    if len(hidden) > len(content.marks) and artwork.pictures:
+        # An earlier OCR's layer: its sizes are rough, and its rules are in the picture.
+        content.scanned = True
+        content.grey = draw(page, ocr_size(content.width, content.height)).convert("L")
+    content.marks += hidden
+    if any(_is_scanned_region(page, picture, content) for picture in artwork.pictures):
+        return content, [], "part of it is a scan"
+    return content, [], ""
+
+
+def _is_garbled(words: list[str], page_characters: int) -> bool:
+    characters = sum(map(len, words))
+    if characters > 0.5 * page_characters:
+        return is_unmapped(words) or looks_garbled(words)
+    # A minor font may hold symbols or formulas, which are short and spell nothing.
+    is_text = characters >= LEAST_GARBLED_CHARACTERS and characters > 3 * len(words)
+    is_major = characters > 0.2 * page_characters
+    return is_text and (is_unmapped(words) or (is_major and looks_garbled(words)))
+
+
+def _share(rect: Rect, content: Content) -> float:
+    whole = Rect(0, 0, content.width, content.height)
+    area = max(whole.x_overlap(rect), 0) * max(whole.y_overlap(rect), 0)
+    return area / (content.width * content.height)
+
+
+def _text_is_scarce(marks: list[Mark], artwork: Artwork, content: Content) -> bool:
+    if not marks:
+        return bool(artwork.pictures or artwork.outlines or len(artwork.drawings) > 3)
+    # Words with their spaces and leading.
+    text = (
+        sum((m.length + 0.3 * m.size) * 1.3 * m.size for m in marks)
+        / content.width
+        / content.height
+    )
+    pictures = min(1.0, sum(_share(picture, content) for picture in artwork.pictures))
+    outlines = sum(_share(outline, content) for outline in artwork.outlines)
+    if len(artwork.outlines) >= LEAST_OUTLINES and outlines > text:
+        return True
+    covered = min(1.0, text + pictures)
+    return pictures >= LEAST_CONTENT_FOR_OCR and text < settings().ocr_below_text_share * covered
+
+
+def _is_scanned_region(page: Any, picture: Rect, content: Content) -> bool:
+    """A picture with no text over it that shows dark lines of print on paper."""
+    if _share(picture, content) < LEAST_PICTURE:
+        return False
+    if sum(picture.holds(Rect(m.x, m.y, m.x, m.y)) for m in content.marks) > 5:
+        return False
+    import pymupdf
+
+    scale = min(GLANCE_PX_PER_PT, 1200 / max(content.width, content.height))
+    clip = pymupdf.Rect(picture.x0, picture.y0, picture.x1, picture.y1) & page.rect
+    pixmap = page.get_pixmap(matrix=pymupdf.Matrix(scale, scale), clip=clip, colorspace="gray")
+    grey = np.frombuffer(pixmap.samples, np.uint8).reshape(pixmap.height, pixmap.width)
+    paper = float(np.median(grey))
+    ink = grey < paper - 50
+    if paper < 150 or not 0.003 < ink.mean() < 0.3:
+        return False
+    # A row of pixels through print crosses many strokes, and such rows hold nearly all the ink.
+    for view in (ink, ink.T):
+        strokes = (view[:, 1:] & ~view[:, :-1]).sum(axis=1)
+        amounts = view.sum(axis=1)
+        is_print = (strokes >= 12) & (amounts < 4.5 * strokes)
+        is_clear = strokes < 0.15 * strokes.max()
+        if amounts[is_print].sum() > 0.6 * amounts.sum() and is_clear.mean() > 0.2:
+            return True
+    return False
+
+
+def ocr_size(width_pt: float, height_pt: float) -> tuple[int, int]:
+    side_pt = max(width_pt, height_pt)
+    side_px = min(max(side_pt * settings().ocr_dpi / 72, LEAST_OCR_SIDE_PX), MOST_OCR_SIDE_PX)
+    return max(1, round(width_pt * side_px / side_pt)), max(1, round(height_pt * side_px / side_pt))
+
+
+def render_for_ocr(
+    media: Media, password: str | None, known: dict[int, list[Mark]]
+) -> dict[int, Picture]:
+    """Each page with its known words painted out, so that OCR pays only for the rest."""
+    pictures = {}
+    with open_pdf(media, password) as document:
+        for number, marks in known.items():
+            with step("render"), contextlib.suppress(Exception):
+                page = document[number - 1]
+                image = draw(page, ocr_size(page.rect.width, page.rect.height))
+                _paint_out(image, marks, image.width / page.rect.width)
+                pictures[number] = Picture(image)
+    return pictures
+
+
+def _paint_out(image: Image.Image, marks: list[Mark], scale: float) -> None:
+    pen = ImageDraw.Draw(image)
+    for mark in marks:
+        # A slanted or faint word is a watermark, and the scan shows through it.
+        if mark.angle_deg % 90 or (mark.faint and mark.size > 20):
+            continue
+        width, height = Frame(mark.length + 1, 1.2 * mark.size, mark.angle_deg).size()
+        left, top = (mark.x - width / 2) * scale, (mark.y - height / 2) * scale
+        corner = min(max(int(left), 0), image.width - 1), min(max(int(top), 0), image.height - 1)
+        pen.rectangle(
+            (left, top, left + width * scale, top + height * scale), image.getpixel(corner)
+        )
