@@ -20,7 +20,13 @@ Placed = tuple[Picture, int | None, float | None]
 
 def read_picture(media: Media, format: str, max_side_px: int) -> Picture:
     """The primary picture, first page or first frame, never enlarged."""
-    with step("decode"), open_reader(media, format) as reader:
+    with step("decode"):
+        return picture_within(media, format, max_side_px)
+
+
+def picture_within(media: Media, format: str, max_side_px: int) -> Picture:
+    """`read_picture`, for a caller that is inside a timed step already."""
+    with open_reader(media, format) as reader:
         first = reader.header.frames[0]
         return reader.picture(first, within(*first.size, max_side_px))
 

@@ -1,0 +1,1 @@
+"""TXT, MD, JSON and CSV as Markdown, with every value kept as typed."""
