@@ -2,14 +2,17 @@
 
 import logging
 from pathlib import Path
+from typing import Any
 
 import bentoml
 
 from shokado.bentos.api.access import CheckAccess
 from shokado.bentos.api.app import app
 from shokado.bentos.api.metrics import record_request
+from shokado.bentos.api.route_labels import label_metrics_by_route
 from shokado.bentos.declare import service_options
 from shokado.bentos.remote import CallsServices, ServiceRunners
+from shokado.bentos.worker import Worker
 from shokado.functions import audit
 
 image = bentoml.images.Image(lock_python_packages=False)
@@ -27,6 +30,9 @@ if Path(__file__).resolve().parents[1] == Path.cwd():
 )
 @bentoml.asgi_app(app, path="/")
 class Gateway(CallsServices):
+    # Never called: the two meet in the queue. This makes `bentoml serve` start it.
+    worker: Any = bentoml.depends(Worker)  # type: ignore[arg-type]
+
     @bentoml.on_startup
     async def connect(self) -> None:
         app.state.runners = ServiceRunners(self)
@@ -35,3 +41,4 @@ class Gateway(CallsServices):
 
 
 Gateway.add_asgi_middleware(CheckAccess)  # type: ignore[attr-defined]
+label_metrics_by_route()
