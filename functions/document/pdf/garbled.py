@@ -27,6 +27,10 @@ def looks_garbled(words: Sequence[str]) -> bool:
     han = HAN.findall(text)
     if len(han) > 0.3 * len(text):
         return len(han) >= 8 and sum(map(_is_rare_han, han)) > 0.3 * len(han)
+    if len(set(text)) > 3 and sum(map(str.isalnum, text)) < 0.3 * len(
+        text.replace(".", "").replace("_", "")
+    ):
+        return True
     letters = [character for character in text if character.isalpha()]
     latin = [c for c in letters if c.isascii() or unicodedata.name(c, "").startswith("LATIN")]
     # OCR cannot check the other scripts, so their text layers stand.

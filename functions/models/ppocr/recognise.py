@@ -13,12 +13,14 @@ from shokado.functions.runners import chunks
 HEIGHT_PX = 48
 LEAST_WIDTH_PX = 64
 MOST_WIDTH_PX = 4800
-BATCH = 6
+BATCH = 3
 # A box this many times longer than it is thick shows which way its text runs.
 ELONGATED = 1.8
 SAMPLE_LINES = 4
 SAMPLE_LENGTH = 7
 SURE = 0.85
+# The model takes a step each 8 pixels, and narrow type has too few to keep doubled letters apart.
+CRAMPED_PX, CRAMPED_BELOW, STRETCH = 20, 0.97, 1.5
 # Characters further apart than this many line heights are separate words, space or no space.
 WORD_GAP = 1.3
 
@@ -33,6 +35,10 @@ class Reading(NamedTuple):
 def read_lines(model: Recogniser, bgr: NDArray[np.uint8], quads: list[Quad]) -> list[Reading]:
     turns = _page_turns(model, bgr, quads)
     readings = _read(model, bgr, [_turned(quad, turns) for quad in quads])
+    cramped = [index for index, reading in enumerate(readings) if _is_cramped(reading)]
+    stretched = _read(model, bgr, [readings[index].quad for index in cramped], STRETCH)
+    for index, second in zip(cramped, stretched, strict=True):
+        readings[index] = max(readings[index], second, key=_evidence)
     for index, first in enumerate(readings):
         length, thickness = quad_size(first.quad)
         # A label along a chart's axis, or a stamp, need not follow the page.
@@ -55,6 +61,12 @@ def read_whole(model: Recogniser, bgr: NDArray[np.uint8]) -> Reading:
     if height > ELONGATED * width:
         return max(_read(model, bgr, [_turned(quad, turns) for turns in (0, 1, 3)]), key=_evidence)
     return _read(model, bgr, [quad])[0]
+
+
+def _is_cramped(reading: Reading) -> bool:
+    characters = sum(len(word[0]) + 1 for word in reading.words)
+    is_narrow = characters > 5 and _crop_width(reading.quad) < CRAMPED_PX * characters
+    return is_narrow and reading.confidence < CRAMPED_BELOW
 
 
 def _evidence(reading: Reading) -> float:
@@ -88,8 +100,10 @@ def _start_of(quad: Quad) -> Quad:
     return np.array([quad[0], quad[0] + along, quad[3] + along, quad[3]], np.float32)
 
 
-def _read(model: Recogniser, bgr: NDArray[np.uint8], quads: list[Quad]) -> list[Reading]:
-    widths = [_crop_width(quad) for quad in quads]
+def _read(
+    model: Recogniser, bgr: NDArray[np.uint8], quads: list[Quad], stretch: float = 1.0
+) -> list[Reading]:
+    widths = [round(_crop_width(quad) * stretch) for quad in quads]
     readings: dict[int, Reading] = {}
     for group in chunks(sorted(range(len(quads)), key=widths.__getitem__), BATCH):
         width = max(LEAST_WIDTH_PX, widths[group[-1]] + -widths[group[-1]] % 8)
@@ -99,8 +113,8 @@ def _read(model: Recogniser, bgr: NDArray[np.uint8], quads: list[Quad]) -> list[
             batch[row, :, :, : widths[index]] = crop.transpose(2, 0, 1) / np.float32(127.5) - 1
         scores = model.session.run(None, {model.session.get_inputs()[0].name: batch})[0]
         for index, steps in zip(group, scores, strict=True):
-            step_px = width / len(steps)
-            readings[index] = _decode(model, steps, quads[index], step_px, widths[index])
+            step_px, own_px = width / len(steps) / stretch, widths[index] / stretch
+            readings[index] = _decode(model, steps, quads[index], step_px, own_px)
     return [readings[index] for index in range(len(quads))]
 
 
@@ -121,7 +135,7 @@ def _crop(bgr: NDArray[np.uint8], quad: Quad, width: int) -> NDArray[np.uint8]:
 
 
 def _decode(
-    model: Recogniser, steps: NDArray[np.float32], quad: Quad, step_px: float, width: int
+    model: Recogniser, steps: NDArray[np.float32], quad: Quad, step_px: float, width: float
 ) -> Reading:
     """Greedy CTC. The step at which a character fires tells where it is."""
     classes = steps.argmax(axis=1)
