@@ -2,13 +2,25 @@
 
 from pydantic import BaseModel, Field
 
-from shokado.specs.settings.core import CommaList
+from shokado.specs.settings.core import AbsolutePath, CommaList
 
 
 class TextLaneSettings(BaseModel):
     text_detectors: CommaList = Field(
-        ["keywords", "threats", "spam", "contacts"],
+        ["keywords", "threats", "semantic", "spam", "contacts"],
         description="The text lane's detectors.",
+    )
+    text_heads_dir: AbsolutePath | None = Field(
+        None, description="Your own text heads. Default: `heads` in the data folder."
+    )
+    text_expert_from: float = Field(
+        0.2, ge=0, le=1, description="The least fast score that the expert checks; 1 turns it off."
+    )
+    text_expert_until: float = Field(
+        0.97, ge=0, le=1, description="A fast score above this stands without the expert."
+    )
+    text_exports_dir: AbsolutePath | None = Field(
+        None, description="Exported text models. Default: `exports` in the data folder."
     )
     reranker_model: str = Field(
         "cross-encoder/ms-marco-MiniLM-L6-v2", description="The cross-encoder that reranks hits."

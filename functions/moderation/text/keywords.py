@@ -80,7 +80,10 @@ class Matcher:
         for keyword, (start, end) in found:
             if counts.get(id(keyword), 0) >= MOST_HITS_PER_WORD:
                 continue
-            if keyword.source.exceptions and 0 not in excepted(keyword.source.exceptions)[start:end]:
+            if (
+                keyword.source.exceptions
+                and 0 not in excepted(keyword.source.exceptions)[start:end]
+            ):
                 continue
             counts[id(keyword)] = counts.get(id(keyword), 0) + 1
             span = folded.original(start, end)
@@ -206,7 +209,10 @@ def _is_innocent(match: Any, words: tuple[str, ...]) -> bool:
     gaps = (match.string[match.end(at) : match.start(at + 1)] for at in range(1, len(words)))
     if any(regex.search(r"[.!?]\s", gap) for gap in gaps):
         return True  # The end of one sentence and the start of the next.
-    if any(seen != word and _is_other_words(seen) for seen, word in zip(match.groups(), words, strict=True)):
+    if any(
+        seen != word and _is_other_words(seen)
+        for seen, word in zip(match.groups(), words, strict=True)
+    ):
         return True
     return _is_inside_spelled_word(match.string, match.start(), match.end())
 

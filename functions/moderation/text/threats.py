@@ -94,7 +94,9 @@ _CONDEMNED_AFTER = regex.compile(
 def detect_threats(passages: Sequence[Passage], policy: Policy, runners: Runners) -> Findings:
     signals = []
     for index, passage in enumerate(passages):
-        for _, (category, span) in zip(range(MOST_PER_PASSAGE), threats(passage.text), strict=False):
+        for _, (category, span) in zip(
+            range(MOST_PER_PASSAGE), threats(passage.text), strict=False
+        ):
             signals.append(Signal(index, category, SCORE, span, detail="a statement of intent"))
     return Findings(f"threat-rules@{RULES_VERSION}", signals)
 

@@ -26,7 +26,7 @@ SPELLED_OUT = regex.compile(
 )
 _SPELLED_SIGN = regex.compile(rf"{_SIGN}|(?<=[a-z] )[!|](?= [a-z])")
 _TOKEN = regex.compile(r"[a-z0-9@$€|]++(?:[!*+]++[a-z0-9@$€|]++)*+")
-_PIECE = regex.compile(r"(?<![a-z]')[a-z]++(?!'[a-z])")
+_PIECE = regex.compile(r"(?<![a-z0-9]|[a-z]')[a-z]++(?![0-9]|'[a-z])")
 _BREAK = regex.compile(r"[^\p{L}\p{N}\n,;:'\"!?]{1,3}")
 _BETWEEN_WORDS = regex.compile(
     r"(?<=[a-z])(?:_+|[-.*~+/](?=[a-z]++[-.*~+/][a-z])|(?<=[a-z][-.*~+/][a-z]{1,24})[-.*~+/])(?=[a-z])"

@@ -23,8 +23,7 @@ _OTHER_WORD = regex.compile(r"[^\P{L}\p{Han}]{2,}")
 
 def windows(text: str) -> list[Span]:
     """Spans that cover the text, cut between sentences or words where there are any."""
-    costs = (1 if c == " " or (c.isascii() and c.isalpha()) else DEAR_CHARACTER_COST for c in text)
-    cost_before = [0, *itertools.accumulate(costs)]
+    cost_before = [0, *itertools.accumulate(_costs(text))]
     if cost_before[-1] <= WINDOW_COST:
         return [(0, len(text))]
     spans, start = [], 0
@@ -47,13 +46,12 @@ def _last_break(text: str, earliest: int, latest: int) -> int:
     return int(ends[-1]) if ends else text.rfind(" ", earliest, latest) + 1 or latest
 
 
-def sentences(text: str) -> Iterator[Span]:
-    start = 0
-    for found in _SENTENCE_END.finditer(text):
-        yield start, found.end()
-        start = found.end()
-    if start < len(text):
-        yield start, len(text)
+def cost_of(text: str) -> int:
+    return sum(_costs(text))
+
+
+def _costs(text: str) -> Iterator[int]:
+    return (1 if c == " " or (c.isascii() and c.isalpha()) else DEAR_CHARACTER_COST for c in text)
 
 
 def language_of(text: str) -> Language:

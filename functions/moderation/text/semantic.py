@@ -1,0 +1,114 @@
+"""The semantic classifier: every window of a text, as written and undisguised."""
+
+import unicodedata
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import regex
+
+from shokado.functions.moderation.detectors import ANY, Findings, Passage, Signal
+from shokado.functions.moderation.text.heads import heads_for
+from shokado.functions.moderation.text.stance import without_mentions
+from shokado.functions.moderation.text.undisguise import undisguise
+from shokado.functions.moderation.text.windows import Language, Span, language_of, windows
+from shokado.functions.runners import Runners
+from shokado.functions.steps import count
+from shokado.specs.policies import Policy
+from shokado.specs.settings import settings
+
+# Below this, a second reading without names and denials cannot change a verdict.
+SECOND_READING_FROM = 0.3
+# What a text keeps of its score when the second reading clears it, so that scores stay ordered.
+CLEARED_SHARE = 0.4
+# Beside its highest window, a passage reports the others that reach this.
+REPORT_FROM = 0.5
+
+_WORD = regex.compile(r"\p{Han}|[^\W\d_]+")
+_HAS_WORDS = regex.compile(r"\p{Han}.*\p{Han}|\p{L}{3}", regex.DOTALL)
+# A stretch of the other language, which a window's own heads would not understand.
+_ASIDE = {
+    "en": regex.compile(r"\p{Han}[\p{Han}\p{P}]{4,}"),
+    "zh": regex.compile(r"(?<![a-z'])[a-z']++(?:[ ,.]++[a-z']++){2,}"),
+}
+
+
+@dataclass(frozen=True)
+class Rating:
+    scores: dict[str, float]
+    model: str
+
+    @property
+    def overall(self) -> float:
+        return self.scores[ANY]
+
+
+def detect_meaning(passages: Sequence[Passage], policy: Policy, runners: Runners) -> Findings:
+    readings = [
+        (index, span, text)
+        for index, passage in enumerate(passages)
+        for span, text in readings_of(passage.text)
+    ]
+    ratings = rate([text for _, _, text in readings], runners)
+    by_window: dict[tuple[int, str], dict[Span, Signal]] = {}
+    for index, span, text in readings:
+        for category, score in ratings[text].scores.items():
+            signals = by_window.setdefault((index, category), {})
+            if span not in signals or score > signals[span].score:
+                signals[span] = Signal(index, category, score, span, model=ratings[text].model)
+    kept = []
+    for signals in by_window.values():
+        highest, *others = sorted(signals.values(), key=lambda signal: -signal.score)
+        kept += [highest, *(signal for signal in others if signal.score >= REPORT_FROM)]
+    return Findings(f"{heads_for('en').version}, {heads_for('zh').version}", kept)
+
+
+def readings_of(text: str) -> Iterator[tuple[Span, str]]:
+    for start, end in windows(text):
+        written = text[start:end]
+        plain = undisguise(written).text
+        forms = [written]
+        # Case and punctuation are no disguise, and reading a text twice doubles its cost.
+        if _WORD.findall(plain) != _WORD.findall(unicodedata.normalize("NFC", written).lower()):
+            forms.append(plain)
+        forms.append(" ".join(_ASIDE[language_of(plain)].findall(plain)))
+        yield from (((start, end), form) for form in forms if _HAS_WORDS.search(form))
+
+
+def rate(texts: Sequence[str], runners: Runners) -> dict[str, Rating]:
+    ratings = _cascade(texts, runners)
+    rests = {
+        text: rest
+        for text, rating in ratings.items()
+        if rating.overall >= SECOND_READING_FROM
+        and (rest := without_mentions(undisguise(text).text)) is not None
+    }
+    again = _cascade([rest for rest in rests.values() if _HAS_WORDS.search(rest)], runners)
+    for text, rest in rests.items():
+        first, second = ratings[text], again[rest].overall if rest in again else 0.0
+        share = min(1.0, max(CLEARED_SHARE, second / first.overall))
+        ratings[text] = replace(first, scores={c: s * share for c, s in first.scores.items()})
+    return ratings
+
+
+def _cascade(texts: Sequence[str], runners: Runners) -> dict[str, Rating]:
+    by_language: dict[Language, list[str]] = {}
+    for text in dict.fromkeys(texts):
+        by_language.setdefault(language_of(text), []).append(text)
+    ratings = {}
+    for language, group in by_language.items():
+        heads = heads_for(language)
+        logits = heads.logits("fast", group, runners)
+        scores = heads.probabilities("fast", logits)
+        least, most = settings().text_expert_from, settings().text_expert_until
+        is_unsure = (scores[:, 0] >= least) & (scores[:, 0] <= most) & heads.has_expert
+        if unsure := [text for text, is_so in zip(group, is_unsure, strict=True) if is_so]:
+            count("text_expert_calls", len(unsure))
+            further = heads.logits("expert", unsure, runners)
+            scores[is_unsure] = heads.probabilities(
+                "expert", np.hstack([logits[is_unsure], further])
+            )
+        for text, row, by_expert in zip(group, scores.tolist(), is_unsure, strict=True):
+            model = f"{heads.version} ({'expert' if by_expert else 'fast'})"
+            ratings[text] = Rating(dict(zip(heads.manifest.outputs, row, strict=True)), model)
+    return ratings
