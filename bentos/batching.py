@@ -2,12 +2,13 @@
 
 import asyncio
 import pickle
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import bentoml
 from bentoml._internal.marshal.dispatcher import CorkDispatcher, Optimizer
 
-from shokado.functions.discovery import modules_in
+from shokado.functions.discovery import all_model_calls
 from shokado.functions.runners import Model, Service, run_batch
 from shokado.specs.settings import settings
 
@@ -15,12 +16,7 @@ _refresh_estimates = Optimizer.trigger_refresh
 
 
 def models_of(service: Service) -> list[Model[Any, Any]]:
-    members = (
-        m for module in modules_in("shokado.functions.models") for m in vars(module).values()
-    )
-    return list(
-        {m.name: m for m in members if isinstance(m, Model) and m.service == service}.values()
-    )
+    return [model for model in all_model_calls() if model.service == service]
 
 
 def batch_size(model: Model[Any, Any]) -> int:
@@ -32,8 +28,11 @@ def batchable_api(model: Model[Any, Any]) -> Any:
         outputs = run_batch(model, [pickle.loads(item) for item in items])
         return [pickle.dumps(output, pickle.HIGHEST_PROTOCOL) for output in outputs]
 
+    # A model runs one batch at a time. With its own thread, it never waits on another model.
+    thread = ThreadPoolExecutor(1, thread_name_prefix=model.name)
+
     async def call(self: Any, items: list[bytes]) -> list[bytes]:
-        return await asyncio.to_thread(run, items)
+        return await asyncio.get_running_loop().run_in_executor(thread, run, items)
 
     call.__name__ = call.__qualname__ = model.name
     if batch_size(model) == 1:

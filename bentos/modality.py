@@ -56,13 +56,19 @@ class Modality:
     async def stream(self, calls: list[bytes]) -> AsyncGenerator[str, None]:
         """ASCII JSON lines, the last saying how it ended: a hop keeps no framing and no error."""
         work, item = pickle.loads(calls[0])
+        # A thread of its own: a live stream would hold one of the shared pool's for hours.
+        loop, thread, pieces = asyncio.get_running_loop(), ThreadPoolExecutor(1), None
         try:
             pieces = work(item)
-            while (piece := await asyncio.to_thread(next, pieces, None)) is not None:
+            while (piece := await loop.run_in_executor(thread, next, pieces, None)) is not None:
                 yield json.dumps({"text": piece}) + "\n"
             yield json.dumps({"done": True}) + "\n"
         except Exception as error:
             yield json.dumps({"refusal": as_refusal("stream", error).to_problem()}) + "\n"
+        finally:
+            if close := getattr(pieces, "close", None):
+                thread.submit(close)
+            thread.shutdown(wait=False)
 
     @bentoml.on_shutdown
     def stop_decoders(self) -> None:

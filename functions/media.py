@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import IO, BinaryIO
 
-from shokado.specs.refusals import Refusal
+from shokado.specs.refusals import not_a_source, unreadable_path
 
 Source = str | os.PathLike[str] | bytes | bytearray | memoryview | IO[bytes]
 
@@ -59,11 +59,7 @@ def as_media(source: Source | Media) -> Media:
         return _from_path(Path(source))
     data = source.read() if hasattr(source, "read") else None
     if not isinstance(data, bytes):
-        raise Refusal(
-            "bad_request",
-            f"A {type(source).__name__} is not a path, bytes or a binary file object.",
-            "Pass one of those; open files with mode 'rb'.",
-        )
+        raise not_a_source(source)
     return Media(data=data)
 
 
@@ -74,8 +70,4 @@ def _from_path(path: Path) -> Media:
             # Decoders seek, and a pipe cannot.
             return Media(file=path.absolute()) if is_regular else Media(data=stream.read())
     except (OSError, ValueError) as error:
-        raise Refusal(
-            "not_found",
-            f"Cannot open {str(path)[:200]!r}: {getattr(error, 'strerror', error)}.",
-            "Give the path of a readable file, or pass its content as bytes.",
-        ) from None
+        raise unreadable_path(path, error) from None

@@ -101,3 +101,19 @@ def corrupt(what: str, reason: object) -> Refusal:
         f"The {what} cannot be read: {str(reason).strip().rstrip('.')}.",
         "Check that the whole file was sent, or export it again from its source.",
     )
+
+
+def not_a_source(value: object) -> Refusal:
+    return Refusal(
+        "bad_request",
+        f"A {type(value).__name__} is not a path, bytes or a binary file object.",
+        "Pass one of those; open files with mode 'rb'.",
+    )
+
+
+def unreadable_path(path: object, error: Exception) -> Refusal:
+    return Refusal(
+        "not_found",
+        f"Cannot open {str(path)[:200]!r}: {getattr(error, 'strerror', error)}.",
+        "Give the path of a readable file, or pass its content as bytes.",
+    )

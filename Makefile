@@ -1,0 +1,45 @@
+PYTHON ?= python3
+PORT ?= 3000
+BIN := .venv/bin
+
+.PHONY: install run test test-long lint format bench constraints
+
+install: .venv/installed
+
+# PySceneDetect, a benchmark peer, brings an OpenCV build that needs libGL and overwrites the
+# headless one, so the headless one goes in again last.
+.venv/installed: pyproject.toml constraints.txt
+	test -x $(BIN)/python || $(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	$(BIN)/python -m pip uninstall --quiet --yes opencv-python
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt --force-reinstall --no-deps \
+		opencv-python-headless
+	touch $@
+
+run: install
+	$(BIN)/shokado serve --port $(PORT) --sample
+
+lint: install
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+test: lint
+	$(BIN)/pytest --durations=10
+
+test-long: install
+	$(BIN)/pytest -m long --timeout=3600
+
+format: install
+	$(BIN)/ruff check --fix .
+	$(BIN)/ruff format .
+
+# `make bench ONLY="image audio"` runs some of them.
+bench: install
+	$(BIN)/python -m loadtest.bench $(ONLY)
+
+# Pin what is installed now. A local tag such as +cpu is dropped, so any build of torch will do.
+constraints:
+	$(BIN)/python -m pip list --format=freeze --exclude-editable --exclude pip \
+		| sed 's/+.*//' > constraints.txt

@@ -1,0 +1,3 @@
+from shokado.cli import main
+
+main()

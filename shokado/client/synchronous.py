@@ -1,0 +1,138 @@
+"""The blocking client."""
+
+import itertools
+import math
+import time
+from collections.abc import Iterator
+from typing import Any, Self, TypeVar
+
+import httpx
+
+from shokado.client import calls, transport
+from shokado.client.calls import Call, FileId, Source, Sources
+from shokado.specs.moderation import Moderation
+from shokado.specs.options import DEFAULT_TARGET, DocumentMode
+from shokado.specs.results import Answer, Hit, Prepared
+from shokado.specs.tasks import Task, TaskKind
+
+T = TypeVar("T")
+
+
+class Client:
+    """A Shokado server's verbs. `api_key` defaults to SHOKADO_API_KEY; `timeout` is in seconds."""
+
+    def __init__(
+        self,
+        url: str = transport.DEFAULT_URL,
+        api_key: str | None = None,
+        timeout: float = transport.DEFAULT_TIMEOUT_S,
+        retries: int = transport.DEFAULT_RETRIES,
+    ) -> None:
+        self._http = httpx.Client(**transport.http_options(url, api_key, timeout))
+        self._retries = retries
+
+    def prepare(
+        self,
+        source: Sources,
+        target: str = DEFAULT_TARGET,
+        max_tokens: int | None = None,
+        question: str | None = None,
+        **options: Any,
+    ) -> Prepared:
+        named = {"target": target, "max_tokens": max_tokens, "question": question}
+        return self._send(calls.prepare(source, **named, **options))
+
+    def ask(
+        self,
+        source: Sources,
+        question: str,
+        model: str | None = None,
+        max_tokens: int | None = None,
+        mode: DocumentMode | None = None,
+        **options: Any,
+    ) -> Answer:
+        named = {"question": question, "model": model, "max_tokens": max_tokens, "mode": mode}
+        return self._send(calls.ask(source, **named, **options))
+
+    def ask_stream(self, source: Sources, question: str, **options: Any) -> Iterator[str | Answer]:
+        """The answer's text piece by piece, then the whole `Answer`. It is not retried."""
+        try:
+            with calls.ask(source, question=question, stream=True, **options).request() as request:
+                with self._http.stream(**request) as response:
+                    if not response.is_success:
+                        response.read()
+                        raise transport.as_refusal(response)
+                    for line in response.iter_lines():
+                        if isinstance(event := transport.read_event(line), dict):
+                            yield Answer.model_validate(event)
+                            return
+                        if event:
+                            yield event
+        except httpx.HTTPError as error:
+            raise transport.as_refusal(error) from error
+        raise transport.stream_cut()
+
+    def search(
+        self, source: Source, question: str, k: int = 5, password: str | None = None
+    ) -> list[Hit]:
+        return self._send(calls.search(source, question=question, k=k, password=password))
+
+    def moderate(
+        self,
+        source: Source | None = None,
+        text: str | None = None,
+        context: dict[str, Any] | None = None,
+    ) -> Moderation:
+        return self._send(calls.moderate(source, text=text, context=context))
+
+    def upload(self, source: Source) -> FileId:
+        """Store a file once, to use it in several calls."""
+        return self._send(calls.upload(source))
+
+    def submit(
+        self,
+        source: Sources | None = None,
+        kind: TaskKind = "moderate",
+        idempotency_key: str | None = None,
+        **fields: Any,
+    ) -> Task:
+        """Queue a verb. `fields` are its options, `text`, `context`, `priority`, `callback_url`."""
+        return self._send(calls.submit(source, idempotency_key, kind=kind, **fields))
+
+    def task(self, task: Task | str) -> Task:
+        return self._send(calls.task(task))
+
+    def cancel(self, task: Task | str) -> Task:
+        return self._send(calls.task(task, "DELETE"))
+
+    def wait(self, task: Task | str, timeout: float = math.inf) -> Task:
+        """The task once it has ended. Its `.outcome()` is the verb's result or refusal."""
+        deadline = time.monotonic() + timeout
+        while True:
+            wait_s = transport.long_poll_s(self._http, deadline - time.monotonic())
+            if (task := self._send(calls.task(task, wait_s=wait_s))).finished:
+                return task
+            if time.monotonic() >= deadline:
+                raise calls.still_running(task)
+
+    def _send(self, call: Call[T]) -> T:
+        attempts = itertools.count()
+        while True:
+            failure: httpx.Response | httpx.HTTPError
+            try:
+                with call.request() as request:
+                    failure = response = self._http.request(**request)
+                if response.is_success:
+                    return call.read(response.content)
+            except httpx.HTTPError as error:
+                failure = error
+            time.sleep(transport.pause_or_raise(failure, next(attempts), self._retries))
+
+    def close(self) -> None:
+        self._http.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()

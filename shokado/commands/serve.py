@@ -1,0 +1,57 @@
+"""`shokado serve`."""
+
+import importlib.util
+import os
+import socket
+import subprocess
+import sys
+from typing import Annotated
+
+import typer
+
+from shokado.functions.runners import not_installed
+from shokado.specs.refusals import Refusal
+from shokado.specs.settings import settings
+
+SERVICE = "shokado.bentos.gateway:Gateway"
+DRAIN_S = 30
+
+
+def register(app: typer.Typer) -> None:
+    app.command()(serve)
+
+
+def serve(
+    host: Annotated[
+        str, typer.Option(help="Any but loopback needs SHOKADO_API_KEYS.")
+    ] = "127.0.0.1",
+    port: int = 3000,
+    sample: Annotated[bool, typer.Option(help="Once up, ask it about a small picture.")] = False,
+) -> None:
+    """Run the gateway and every service on this machine."""
+    if importlib.util.find_spec("bentoml") is None:
+        raise not_installed(ImportError(name="bentoml"))
+    _check_free(host, port)
+    # Each start wipes the metrics folder in BENTOML_HOME, so servers must not share one.
+    os.environ.setdefault("BENTOML_HOME", str(settings().home / "bentoml" / str(port)))
+    os.environ.setdefault("BENTOML_DO_NOT_TRACK", "true")
+    if sample:
+        url = f"http://{'127.0.0.1' if host in ('0.0.0.0', '::') else host}:{port}"
+        subprocess.Popen([sys.executable, "-m", "shokado.sample", url])
+    # BentoML takes this process's place, so that signals reach it directly.
+    arguments = ["serve", SERVICE, "--host", host, "--port", str(port)]
+    # A listener on a live stream never hangs up by itself.
+    arguments += ["--timeout-graceful-shutdown", str(DRAIN_S)]
+    os.execv(sys.executable, [sys.executable, "-m", "bentoml", *arguments])
+
+
+def _check_free(host: str, port: int) -> None:
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    try:
+        socket.create_server((host, port), family=family).close()
+    except (OSError, OverflowError) as error:
+        raise Refusal(
+            "bad_request",
+            f"Cannot listen on {host}:{port}: {getattr(error, 'strerror', error)}.",
+            "Stop what is using it, or choose another with --port.",
+        ) from None

@@ -1,0 +1,56 @@
+import json
+import subprocess
+import sys
+
+from PIL import Image
+
+from tests.support.samples import pdf, saved, sign
+from tests.support.speech import tone, wav
+
+
+def shokado(*arguments):
+    command = [sys.executable, "-m", "shokado", *map(str, arguments)]
+    return subprocess.run(command, capture_output=True, text=True, check=False)
+
+
+def test_a_folder_is_prepared_and_one_bad_file_does_not_stop_it(tmp_path):
+    inbox, out = tmp_path / "in", tmp_path / "in" / "out"
+    (inbox / "more").mkdir(parents=True)
+    (inbox / "a.jpg").write_bytes(saved(sign("a")))
+    (inbox / "more" / "a.jpg").write_bytes(wav(tone(1)))
+    (inbox / "b.pdf").write_bytes(pdf(["One page of text."]))
+    (inbox / "empty.png").touch()
+    run = shokado("prepare", inbox, "--target", "gemini-2.0", "--max-tokens", 600, "-o", out)
+    assert run.returncode == 1 and "empty.png: empty:" in run.stderr
+    assert "Traceback" not in run.stderr and run.stdout.count("tokens ->") == 3
+    assert Image.open(out / "a.jpg" / "contact-sheet.jpg").width > 256
+    assert (out / "a.jpg-2" / "audio-0001.wav").exists()
+    assert "One page of text." in (out / "b.pdf" / "text.md").read_text()
+
+
+def test_prepare_prints_json_through_a_server(tmp_path, server):
+    (tmp_path / "a").write_bytes(saved(sign("a")))
+    run = shokado("prepare", tmp_path / "a", "--json", "--server", server.url, "-o", tmp_path / "o")
+    assert json.loads(run.stdout)["tokens"] == 414
+
+
+def test_a_refusal_is_one_line(tmp_path):
+    run = shokado("ask", tmp_path / "missing.pdf", "Why?")
+    assert (run.returncode, run.stderr.count("\n")) == (1, 1) and "not_found" in run.stderr
+
+
+def test_targets_are_listed():
+    assert len(shokado("targets").stdout.splitlines()) == 13
+
+
+def test_doctor_tries_the_decoders():
+    findings = json.loads(shokado("doctor", "--json").stdout)
+    assert {found["group"] for found in findings} == {"decoder", "device", "model"}
+    assert [f for f in findings if f["group"] == "decoder" and not f["works"]] == []
+
+
+def test_importing_the_package_and_its_client_takes_nothing_heavy():
+    code = "import sys, shokado; shokado.Client; shokado.prepare; print(*sys.modules)"
+    loaded = set(subprocess.check_output([sys.executable, "-c", code], text=True).split())
+    heavy = {"torch", "numpy", "PIL", "av", "bentoml", "transformers", "pymupdf", "pyvips", "cv2"}
+    assert "shokado.client" in loaded and not heavy & loaded
