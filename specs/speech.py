@@ -10,10 +10,17 @@ class Segment(BaseModel):
     end_s: float
     text: str
     language: str | None = Field(None, description="A code such as `en`.")
+    language_name: str = Field("", description="In English and lower case, such as `english`.")
     token_ids: list[int] = []
+    window_start_s: float = Field(0.0, description="Of the sound that the model heard at once.")
     temperature: float = 0.0
+    compression_ratio: float = Field(0.0, description="High for text that repeats itself.")
     mean_logprob: float = Field(0.0, description="Per token, over the segment's window.")
     no_speech_probability: float = Field(0.0, description="Of the segment's window.")
+
+    def shifted(self, by_s: float) -> "Segment":
+        times = ("start_s", "end_s", "window_start_s")
+        return self.model_copy(update={at: round(getattr(self, at) + by_s, 2) for at in times})
 
 
 class Transcript(BaseModel):

@@ -17,7 +17,12 @@ _BELOW_LOUDEST_DB = 60.0
 _PAUSE_FRAMES = 11
 # A cut one second later is worth a pause this much louder, since fuller windows are cheaper.
 _LATER_DB_PER_S = 0.7
-_STEADY_DB = 1.5
+_SPECTRUM_FRAME = SAMPLE_RATE // 5
+_EDGE_FRAMES = 2
+_LEAST_STEADY_FRAMES = 4
+# Wide enough that noise hardly wanders in a band, so that a small rise means something.
+_BAND_EDGES_HZ = np.array([150, 800, 1500, 2500, 4000])
+_STEADY_DB = 2.5
 
 
 def cut_at_pauses(
@@ -31,6 +36,8 @@ def cut_at_pauses(
         return []
     levels = _levels_db(samples)
     sounding = np.flatnonzero(levels > _threshold_db(levels))
+    if not len(sounding) and _is_tone(samples):
+        sounding = np.flatnonzero(levels > _ALWAYS_SILENT_DB)
     if not len(sounding):
         return []
     gap = max((longest_pause_s or np.inf) * FRAMES_PER_S, 2 * MARGIN_FRAMES + 1)
@@ -44,11 +51,14 @@ def cut_at_pauses(
 
 
 def is_steady(samples: Samples) -> bool:
-    """Whether it is a tone, a hum or a hiss. Speech rises and falls with every syllable."""
-    # The difference takes out rumble, whose level wanders.
-    levels = _levels_db(np.diff(samples), SAMPLE_RATE // 10) if len(samples) > 1 else np.zeros(1)
-    audible = levels[levels > levels.max() - 40]
-    return bool(len(audible) >= 5 and audible.max() - np.median(audible) < _STEADY_DB)
+    """Whether it is a tone, a hum or a hiss. Speech rises and falls in some band, even in noise."""
+    spectra = _spectra(samples)[_EDGE_FRAMES:-_EDGE_FRAMES]
+    if len(spectra) < _LEAST_STEADY_FRAMES:
+        return False
+    bands = np.add.reduceat(spectra, _BAND_EDGES_HZ * _SPECTRUM_FRAME // SAMPLE_RATE, axis=1)
+    # Far below the loudest band there is only leakage and rounding.
+    levels = 10 * np.log10(bands + 1e-4 * bands.max() + 1e-20)
+    return bool((levels.max(axis=0) - np.median(levels, axis=0)).max() < _STEADY_DB)
 
 
 def peak(samples: Samples) -> float:
@@ -60,16 +70,29 @@ def gain_for(loudest: float) -> float:
     return float(10 ** (settings().peak_db / 20)) / loudest if loudest else 1.0
 
 
-def _levels_db(samples: Samples, frame: int = FRAME) -> NDArray[np.float64]:
+def _spectra(samples: Samples) -> NDArray[np.float64]:
+    frames = samples[: len(samples) // _SPECTRUM_FRAME * _SPECTRUM_FRAME].reshape(
+        -1, _SPECTRUM_FRAME
+    )
+    centred = frames - frames.mean(axis=1, keepdims=True)
+    return np.abs(np.fft.rfft(centred * np.hanning(_SPECTRUM_FRAME))) ** 2
+
+
+def _is_tone(samples: Samples) -> bool:
+    spectrum = _spectra(samples[: 30 * SAMPLE_RATE]).sum(axis=0)
+    return bool(spectrum.max() > 0.3 * spectrum.sum())
+
+
+def _levels_db(samples: Samples) -> NDArray[np.float64]:
     """Each frame's level in dBFS. A constant offset is no sound."""
-    whole = len(samples) // frame
-    frames = samples[: whole * frame].reshape(whole, frame)
-    mean = np.einsum("ij->i", frames) / frame
-    power = np.einsum("ij,ij->i", frames, frames) / frame - mean * mean
+    whole = len(samples) // FRAME
+    frames = samples[: whole * FRAME].reshape(whole, FRAME)
+    mean = np.einsum("ij->i", frames) / FRAME
+    power = np.einsum("ij,ij->i", frames, frames) / FRAME - mean * mean
     # What is left of an offset after that subtraction is rounding.
     power[power < 1e-5 * mean * mean] = 0
-    if len(samples) % frame:
-        power = np.append(power, samples[-frame:].var())
+    if len(samples) % FRAME:
+        power = np.append(power, samples[-FRAME:].var())
     return np.asarray(10 * np.log10(power.clip(min=1e-12)), np.float64)
 
 

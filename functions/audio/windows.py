@@ -70,7 +70,9 @@ class Recording:
         return round(self._duration_s, 6)
 
     def _learn(self, facts: Reading) -> None:
-        self.has_audio, self._duration_s = facts.has_audio, facts.duration_s
+        self.has_audio = facts.has_audio
+        if facts.duration_s is not None:
+            self._duration_s = facts.duration_s
         known = {degradation.code for degradation in self.degradations}
         self.degradations += [d for d in facts.degradations if d.code not in known]
 

@@ -1,5 +1,6 @@
 """Speech to text with Whisper: windows in, timed segments out."""
 
+import copy
 import dataclasses
 import itertools
 import zlib
@@ -28,6 +29,9 @@ _TEMPERATURES = (0.0, 0.4, 0.8)
 _LOOP_RATIO = 2.4
 _NO_SPEECH = 0.6
 _UNSURE_LOGPROB = -1.0
+# A stray "you" or "Thank you." on a beep slips past those, so a few words must be surer.
+_FEW_TOKENS = 6
+_FEW_WORDS_DOUBT = 1.4
 _LEAST_STEP_S = 0.5
 
 
@@ -63,7 +67,7 @@ def speech_model() -> str:
     return settings().speech_model or DEFAULT_MODELS[profile()]
 
 
-def compression_ratio(text: str) -> float:
+def _compression_ratio(text: str) -> float:
     """High for text that repeats itself."""
     return len(text.encode()) / len(zlib.compress(text.encode()))
 
@@ -74,14 +78,22 @@ class _Whisper:
 
     def __init__(self, name: str) -> None:
         from transformers import AutoTokenizer, WhisperForConditionalGeneration
+        from transformers.models.whisper.tokenization_whisper import LANGUAGES
 
         self.model = from_hub(WhisperForConditionalGeneration, name, dtype=dtype())
         self.model.to(device()).eval()
+        if device() == "cpu":
+            # For one query against 1,500 keys, plain matrix products beat the fused kernel.
+            plain = copy.deepcopy(self.model.config)
+            plain._attn_implementation = "eager"
+            for layer in self.model.model.decoder.layers:
+                layer.encoder_attn.config = plain
         self.tokenizer = from_hub(AutoTokenizer, name)
         self.config = config = self.model.generation_config
         self.first_time_id: int = config.no_timestamps_token_id + 1
         self.end_id: int = self.tokenizer.eos_token_id
         known = config.lang_to_id if getattr(config, "is_multilingual", False) else {}
+        self.language_names: dict[str, str] = LANGUAGES
         self.language_ids = {token.strip("<|>"): number for token, number in known.items()}
 
     def transcribe(self, items: list[Speech], temperature_step: int = 0) -> list[list[Segment]]:
@@ -92,7 +104,7 @@ class _Whisper:
         unfinished: dict[int, tuple[float, Speech]] = {}
         for at, (item, draft) in enumerate(zip(items, drafts, strict=True)):
             segments, resume_s = self._segments(draft, item.seconds)
-            loops = compression_ratio(" ".join(s.text for s in segments)) > _LOOP_RATIO
+            loops = _compression_ratio(" ".join(s.text for s in segments)) > _LOOP_RATIO
             if _is_invented(draft):
                 segments = []
             elif loops and temperature_step + 1 < len(_TEMPERATURES):
@@ -108,10 +120,7 @@ class _Whisper:
         if unfinished:
             rests = self.transcribe([rest for _, rest in unfinished.values()])
             for (at, (resume_s, _)), segments in zip(unfinished.items(), rests, strict=True):
-                for segment in segments:
-                    segment.start_s += resume_s
-                    segment.end_s += resume_s
-                results[at] += segments
+                results[at] += [segment.shifted(resume_s) for segment in segments]
         return results
 
     def _decode(self, items: list[Speech], temperature: float) -> list[_Draft]:
@@ -125,9 +134,8 @@ class _Whisper:
 
         def next_logits(ids: Any) -> Any:
             nonlocal cache
-            out = model.model.decoder(
-                ids, encoder_hidden_states=sound, past_key_values=cache, use_cache=True
-            )
+            # Given by position, since its keyword differs between releases of transformers.
+            out = model.model.decoder(ids, None, sound, cache, use_cache=True)
             cache = out.past_key_values
             return model.proj_out(out.last_hidden_state[:, -1]).float()
 
@@ -221,8 +229,10 @@ class _Whisper:
             Segment(
                 start_s=time_s(runs[at - 1][1][-1]),
                 end_s=time_s(runs[at + 1][1][0]) if at + 1 < len(runs) else seconds,
-                text=self.tokenizer.decode(tokens).strip(),
+                text=(text := self.tokenizer.decode(tokens).strip()),
+                compression_ratio=_compression_ratio(text),
                 language=draft.language,
+                language_name=self.language_names.get(draft.language, draft.language),
                 token_ids=tokens,
                 temperature=draft.temperature,
                 mean_logprob=draft.mean_logprob,
@@ -237,6 +247,8 @@ class _Whisper:
 
 
 def _is_invented(draft: _Draft) -> bool:
+    if len(draft.tokens) <= _FEW_TOKENS and draft.no_speech - draft.mean_logprob > _FEW_WORDS_DOUBT:
+        return True
     return draft.no_speech > _NO_SPEECH and draft.mean_logprob < _UNSURE_LOGPROB
 
 
