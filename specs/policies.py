@@ -6,8 +6,7 @@ from pydantic import BaseModel, ConfigDict, Field, StringConstraints, model_vali
 
 from shokado.specs.moderation import OPENAI_CATEGORIES, Verdict
 
-POLICY_FORMAT = 1
-BUILT_IN_CATEGORIES = (*OPENAI_CATEGORIES, "spam", "contact-details")
+BUILT_IN_CATEGORIES = (*OPENAI_CATEGORIES, "spam", "contact-details", "known-content")
 # The key of the thresholds that apply to a category with none of its own.
 EVERY_CATEGORY = "default"
 
@@ -92,6 +91,7 @@ class Policy(_Strict):
     thresholds: dict[Category, Threshold] = {}
     tiers: tuple[Tier, ...] = ()
     rules: tuple[Rule, ...] = ()
+    built_in_keywords: bool = Field(True, description="Add the keyword lists that Shokado ships.")
     keywords: tuple[KeywordList, ...] = ()
     visual: tuple[VisualCategory, ...] = ()
     logos: tuple[Logo, ...] = ()

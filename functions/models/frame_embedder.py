@@ -1,0 +1,61 @@
+"""The picture embedder for the many frames of a video, in INT8 where the CPU has it."""
+
+import functools
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from PIL import Image
+
+from shokado.functions.models import picture_embedder
+from shokado.functions.models.loading import has_gpu, load_once
+from shokado.functions.models.picture_embedder import EMBED_PICTURES, Vectors
+from shokado.functions.runners import Model, Runners
+from shokado.specs.payloads import Picture
+from shokado.specs.settings import settings
+
+
+def embed_frames(pictures: Sequence[Picture], runners: Runners) -> Vectors:
+    """One unit row per picture, comparable with `embed_captions`."""
+    return np.stack(runners.infer(EMBED_FRAMES, [picture_embedder._small(p) for p in pictures]))
+
+
+@functools.cache
+def _cpu_has_vnni() -> bool:
+    """Without these instructions torch multiplies integers in a plain loop."""
+    try:
+        return "avx512_vnni" in Path("/proc/cpuinfo").read_text().split()
+    except OSError:
+        return False
+
+
+def uses_int8() -> bool:
+    wanted = settings().moderation_int8 and settings().precision == "auto"
+    return wanted and _cpu_has_vnni() and not has_gpu()
+
+
+@load_once
+def _load_int8(name: str) -> Any:
+    from shokado.functions.models.int8_tower import Int8Tower
+
+    model, _ = picture_embedder._load(name)
+    return Int8Tower(model.vision_model)
+
+
+def _embed_frames(pictures: list[Picture]) -> list[Vectors]:
+    if not uses_int8():
+        with EMBED_PICTURES.lock:
+            return EMBED_PICTURES.run(pictures)
+    tower = _load_int8(settings().picture_embedder)
+    size = tower.side_px, tower.side_px
+    # One at a time is fastest: a single picture's activations stay in the CPU's cache.
+    rows = [tower.embed(np.array(p.pil().resize(size, Image.Resampling.BICUBIC))) for p in pictures]
+    return [row / np.linalg.norm(row) for row in rows]
+
+
+def _warm() -> object:
+    return (_load_int8 if uses_int8() else picture_embedder._load)(settings().picture_embedder)
+
+
+EMBED_FRAMES = Model("embed_frames", "Image", _embed_frames, max_batch=8, warm=_warm)

@@ -1,0 +1,112 @@
+"""From each detector's scores to one score per category.
+
+Until labels are fitted, a category's score is the highest that any detector gave it. A fitted
+fusion is logistic in the detectors' log-odds, with no negative weight, so that a stronger
+finding never lowers a score. A detector that the labels said too little about keeps its say.
+"""
+
+import functools
+import logging
+import math
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Literal
+
+from pydantic import BaseModel, Field, NonNegativeFloat
+
+from shokado.functions.moderation.folder import add_version, version_path, versions
+from shokado.specs.moderation import Score
+
+KIND = "fusion"
+# Scores nearer than this to 0 or 1 are not told apart.
+EDGE = 1e-3
+# Most harmless posts have a little of these, so they add to the risk only once they are likely.
+NUISANCES = frozenset({"spam", "contact-details"})
+
+log = logging.getLogger("shokado")
+
+
+class Logistic(BaseModel):
+    bias: float
+    weights: dict[str, NonNegativeFloat] = Field(description="By detector.")
+
+    def probability(self, by_detector: Mapping[str, float]) -> float:
+        terms = (w * strength(by_detector.get(name, 0.0)) for name, w in self.weights.items())
+        return 0.5 + 0.5 * math.tanh((self.bias + sum(terms)) / 2)
+
+
+class Fusion(BaseModel):
+    format: Literal[1] = 1
+    version: int = 0
+    examples: int = 0
+    overall: Logistic | None = Field(None, description="That the content is in any category.")
+    categories: dict[str, Logistic] = Field({}, description="Those with labels enough.")
+
+    @property
+    def label(self) -> str:
+        return f"{'logistic' if self.overall else 'highest'}@{self.version}"
+
+
+def strength(score: float) -> float:
+    """Log-odds, counted from the lowest score, so that a detector that did not run adds nothing."""
+    clipped = min(max(score, EDGE), 1 - EDGE)
+    return math.log(clipped / (1 - clipped)) - math.log(EDGE / (1 - EDGE))
+
+
+def can_be_fused(score: Score) -> bool:
+    """A hash match is a fact, and labels for harm say nothing about spam."""
+    return score.origin != "hash" and score.category not in NUISANCES
+
+
+def highest(pairs: Iterable[tuple[str, float]]) -> dict[str, float]:
+    best: dict[str, float] = {}
+    for key, value in pairs:
+        best[key] = max(value, best.get(key, 0.0))
+    return best
+
+
+def aligned(scores: Mapping[str, float], overall: float) -> dict[str, float]:
+    """No category is likelier than "any category", and the likeliest stands for it."""
+    top = max(scores, key=scores.__getitem__, default=None)
+    return {name: overall if name == top else min(v, overall) for name, v in scores.items()}
+
+
+def fuse(scores: list[Score], fusion: Fusion) -> dict[str, float]:
+    """Each category's score, highest first."""
+    fitted = fusion.overall.weights if fusion.overall else {}
+    learnt = [s for s in scores if s.detector in fitted and can_be_fused(s)]
+    fused = highest((s.category, s.value) for s in learnt)
+    if fusion.overall and learnt:
+        for name in fused.keys() & fusion.categories.keys():
+            own = highest((s.detector, s.value) for s in learnt if s.category == name)
+            fused[name] = fusion.categories[name].probability(own)
+        overall = fusion.overall.probability(highest((s.detector, s.value) for s in learnt))
+        fused = aligned(fused, overall)
+    direct = ((s.category, s.value) for s in scores if s not in learnt)
+    merged = highest([*fused.items(), *direct])
+    return dict(sorted(merged.items(), key=lambda pair: -pair[1]))
+
+
+def risk(fused: Mapping[str, float]) -> float:
+    return max((v for name, v in fused.items() if name not in NUISANCES or v >= 0.5), default=0.0)
+
+
+def active_fusion() -> Fusion:
+    for version in versions(KIND):
+        path = version_path(KIND, version)
+        if fusion := _load(path, path.stat().st_mtime_ns, version):
+            return fusion
+    return Fusion()
+
+
+def publish_fusion(fusion: Fusion) -> int:
+    return add_version(KIND, fusion.model_dump_json(indent=1, exclude={"version"}))
+
+
+@functools.lru_cache(maxsize=8)
+def _load(path: Path, modified_ns: int, version: int) -> Fusion | None:
+    try:
+        return Fusion.model_validate_json(path.read_bytes()).model_copy(update={"version": version})
+    except (OSError, ValueError):
+        log.error("Fusion version %d is damaged. The version before it stays in force.", version)
+        return None

@@ -1,0 +1,62 @@
+"""Cheap tests on pixels that spare OCR. Each errs towards doing the work."""
+
+from typing import Any
+
+import cv2
+import numpy as np
+
+# In levels of 255. Text that stands out from its ground by less than this is hard to read.
+LEAST_CONTRAST = 24
+# Of pixels in a patch the size of a short word that must lie on new, sharp edges.
+LEAST_EDGE_SHARE = 0.25
+WORD_PATCH_PX = (24, 5)
+MARGIN_PX = 16
+INK_RANGE = 40
+MOST_CHANGED_INK = 0.12
+
+
+def busy_rows(before: Any | None, now: Any, stride_px: int) -> tuple[int, int]:
+    """The rows with sharp edges that were not there before, as a multiple of the stride."""
+    near = np.ones((3, 3), np.uint8)
+    edges = _strongest(cv2.morphologyEx(now, cv2.MORPH_GRADIENT, near)) > LEAST_CONTRAST
+    if before is not None and before.shape == now.shape:
+        # Half the contrast, as text that fades in changes only a little from frame to frame.
+        edges &= cv2.dilate(_strongest(cv2.absdiff(before, now)), near) > LEAST_CONTRAST / 2
+    density = cv2.blur(edges.astype(np.float32), WORD_PATCH_PX)
+    rows = np.flatnonzero(density.max(axis=1) > LEAST_EDGE_SHARE)
+    if not len(rows):
+        return 0, 0
+    wanted = int(rows[-1] - rows[0]) + 2 * MARGIN_PX
+    height = min(len(now), wanted + -wanted % stride_px)
+    top = min(max(0, int(rows[0] + rows[-1] - height) // 2), len(now) - height)
+    return top, top + height
+
+
+def _strongest(colours: Any) -> Any:
+    red, green, blue = cv2.split(colours)
+    return cv2.max(cv2.max(red, green), blue)
+
+
+def same_writing(before: Any, now: Any) -> bool:
+    """Whether a line is letter for letter the same, though the picture behind it may have moved."""
+    letters = np.arange(0, before.shape[1], max(4, len(before) // 2))
+
+    def per_letter(mask: Any) -> Any:
+        return np.add.reduceat(mask.sum(axis=0), letters)
+
+    darkest, lightest = np.percentile(before, (3, 97))
+    changed = cv2.absdiff(before, now) > max(8, (lightest - darkest) / 4)
+    if per_letter(changed).max() <= 0.005 * len(before) ** 2:
+        return True
+    if lightest - darkest < 2 * INK_RANGE:
+        return False
+    for ink in (lightest, darkest):
+        old, new = (np.abs(pixels - ink) < INK_RANGE for pixels in (before, now))
+        # The tone must make strokes all along the line, or it is a box or a border, not the ink.
+        strokes = per_letter(np.diff(old, axis=1, prepend=False))
+        is_ink = old.mean() < 0.5 and (strokes > len(before) / 3).mean() > 0.6
+        # A pixel counts as changed only when it is clearly on the other side of the ink's edge.
+        differs = (old != new) & (cv2.absdiff(before, now) > INK_RANGE)
+        if is_ink and (per_letter(differs) <= MOST_CHANGED_INK * per_letter(old | new)).all():
+            return True
+    return False
