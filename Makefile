@@ -28,8 +28,15 @@ lint: install
 test: lint
 	$(BIN)/pytest --durations=10
 
-test-long: install
-	$(BIN)/pytest -m long --timeout=3600
+test-long: install .venv-lmdeploy/installed
+	$(BIN)/pytest -m long --timeout=3600 --ignore tests/lmdeploy
+	.venv-lmdeploy/bin/pytest -m long tests/lmdeploy
+
+# lmdeploy needs an older torch, so it has an environment of its own.
+.venv-lmdeploy/installed: pyproject.toml
+	test -x .venv-lmdeploy/bin/python || $(PYTHON) -m venv .venv-lmdeploy
+	.venv-lmdeploy/bin/python -m pip install --quiet --editable '.[lmdeploy]' psutil pytest pytest-timeout
+	touch $@
 
 format: install
 	$(BIN)/ruff check --fix .

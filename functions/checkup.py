@@ -9,12 +9,16 @@ from functools import partial
 from pathlib import Path
 
 from shokado.functions.discovery import all_model_calls
+from shokado.functions.engines.catalog import find_model, local_model_name
 from shokado.functions.media import Media
 from shokado.functions.models import loading
+from shokado.functions.models.ocr import READ_TEXT
+from shokado.functions.models.whisper import speech_model
 from shokado.functions.prepare import prepare
 from shokado.functions.runners import InProcess
 from shokado.specs.options import PrepareOptions
 from shokado.specs.refusals import Refusal
+from shokado.specs.settings import settings
 
 PICTURE_FORMATS = ("jpeg", "png", "gif", "webp", "bmp", "tiff", "avif", "heic")
 SOUND_CODECS = ("mp3", "aac", "flac", "opus", "vorbis", "alac", "pcm_s16le")
@@ -120,7 +124,7 @@ def devices() -> Iterator[Finding]:
 
 
 def models(load: bool) -> Iterator[Finding]:
-    """Without `load`, nothing is downloaded: a model that is not here yet is only named."""
+    """Without `load`, only the small OCR models are loaded; the others are looked for on disk."""
     missing = [
         n for n in ("torch", "transformers", "onnxruntime") if not importlib.util.find_spec(n)
     ]
@@ -140,12 +144,17 @@ def models(load: bool) -> Iterator[Finding]:
         )
         state = "on disk" if is_here else "downloads on first use"
         yield Finding("model", job, is_here or None, f"{name}: {state}")
-    yield next(
-        _attempt("model", "ocr", m.warm)
-        for m in all_model_calls()
-        if m.warm and m.name == "read_text"
-    )
+    if READ_TEXT.warm:
+        yield _attempt("model", "ocr", READ_TEXT.warm)
 
 
 def _model_names() -> dict[str, str]:
-    return {}
+    chosen = settings()
+    return {
+        "answers": find_model(local_model_name())[1].model or "",
+        "speech": speech_model(),
+        "pictures": chosen.picture_embedder,
+        "passages": chosen.search_embedder,
+        "multilingual": chosen.search_multilingual_embedder,
+        "reranker": chosen.reranker_model,
+    }

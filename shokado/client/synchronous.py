@@ -57,17 +57,17 @@ class Client:
     def ask_stream(self, source: Sources, question: str, **options: Any) -> Iterator[str | Answer]:
         """The answer's text piece by piece, then the whole `Answer`. It is not retried."""
         try:
-            with calls.ask(source, question=question, stream=True, **options).request() as request:
-                with self._http.stream(**request) as response:
-                    if not response.is_success:
-                        response.read()
-                        raise transport.as_refusal(response)
-                    for line in response.iter_lines():
-                        if isinstance(event := transport.read_event(line), dict):
-                            yield Answer.model_validate(event)
-                            return
-                        if event:
-                            yield event
+            call = calls.ask(source, question=question, stream=True, **options)
+            with call.request() as request, self._http.stream(**request) as response:
+                if not response.is_success:
+                    response.read()
+                    raise transport.as_refusal(response)
+                for line in response.iter_lines():
+                    if isinstance(event := transport.read_event(line), dict):
+                        yield Answer.model_validate(event)
+                        return
+                    if event:
+                        yield event
         except httpx.HTTPError as error:
             raise transport.as_refusal(error) from error
         raise transport.stream_cut()
