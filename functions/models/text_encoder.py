@@ -2,11 +2,13 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, Literal, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
+from shokado.functions.models import text_onnx
 from shokado.functions.models.loading import device, dtype, from_hub, load_once
 
 Item = TypeVar("Item")
@@ -77,7 +79,8 @@ def like_lengths(lengths: Sequence[int]) -> Iterator[list[int]]:
     real = 0
     for index in sorted(range(len(lengths)), key=lengths.__getitem__):
         padded = lengths[index] * len(group)
-        if group and (padded + lengths[index] > most or padded - real > most_padding):
+        is_full = padded + lengths[index] > most or len(group) == text_onnx.MOST_ROWS_PER_PASS
+        if group and (is_full or padded - real > most_padding):
             yield group
             group, real = [], 0
         group.append(index)
@@ -144,14 +147,35 @@ def load_tokenizer(name: str) -> Any:
     return tokenizer
 
 
+def onnx_encoder(folder: Path) -> Encoder:
+    from tokenizers import Tokenizer
+
+    export = text_onnx.Export.model_validate_json((folder / text_onnx.MANIFEST).read_bytes())
+    session = text_onnx.open_session(export, folder)
+
+    def forward(inputs: dict[str, NDArray[np.int64]]) -> Floats:
+        rows: Floats = session.run(None, {name: inputs[name] for name in export.inputs})[0]
+        return rows
+
+    tokenizer = Tokenizer.from_file(str(folder / text_onnx.TOKENIZER))
+    return Encoder(tokenizer, export.pad_id, export.max_tokens, forward)
+
+
+def _load(name: str, task: Task) -> Encoder:
+    """The model's export where there is one, which needs no torch."""
+    folder = text_onnx.exports_folder() / task / text_onnx.folder_name(name)
+    is_exported = (folder / text_onnx.MANIFEST).exists()
+    return onnx_encoder(folder) if is_exported else torch_encoder(name, task)
+
+
 @load_once
 def load_embedder(name: str) -> Encoder:
-    return torch_encoder(name, "embed")
+    return _load(name, "embed")
 
 
 @load_once
 def load_classifier(name: str) -> Encoder:
-    return torch_encoder(name, "classify")
+    return _load(name, "classify")
 
 
 def unit_rows(rows: Floats) -> Floats:

@@ -255,9 +255,10 @@ def _is_chance_chinese(text: str, start: int, end: int, keyword: str) -> bool:
         return False
     if _ENDS_SENTENCE.search(text, start, end):
         return True
-    offset = max(0, start - 12)
-    words = [(a + offset, b + offset) for a, b in chinese_words(text[offset : end + 12])]
-    return any(a < start < b < end or start < a < end < b for a, b in words)
+    before, after = text[max(0, start - 12) : start], text[end : end + 12]
+    first, last = len(before), len(before) + len(keyword)
+    words = chinese_words(before + keyword + after)
+    return any(a < first < b < last or first < a < last < b for a, b in words)
 
 
 def _splits_latin(text: str, at: int) -> bool:

@@ -35,9 +35,9 @@ CATEGORY_OF = {name: name for name in BUILT_IN_CATEGORIES} | {
     "toxic": "harassment", "insult": "harassment", "threat": "harassment/threatening",
     "identity-hate": "hate", "identity-attack": "hate", "sexual-explicit": "sexual",
 }  # fmt: skip
-_YES = frozenset("true yes y t x flagged unsafe offensive abusive block review 是".split())
+_YES = frozenset(["true", "yes", "y", "t", "x", "flagged", "unsafe", "offensive", "abusive", "block", "review", "是"])
 _NO = frozenset(
-    "false no n f safe ok clean none normal neutral neither harmless benign ham allow 否 正常".split()
+    ["false", "no", "n", "f", "safe", "ok", "clean", "none", "normal", "neutral", "neither", "harmless", "benign", "ham", "allow", "否", "正常"]
 )
 _UNKNOWN = frozenset({"", "na", "n/a", "nan", "null", "?", "unknown"})
 MOST_CATEGORIES = 50
@@ -73,7 +73,7 @@ def read_labelled(
 
     read = [(str(r.get(text_column) or "").strip(), *_labels(r, meanings)) for r in records]
     # A column of class names says of every class that it does not name that it is absent.
-    classes = {name for _, flags, is_complete in read if is_complete for name in flags} - {ANY}
+    classes = {name for _, flags, _ in read for name, is_so in flags.items() if is_so} - {ANY}
     if len(classes) > MOST_CATEGORIES or not all(map(_is_category, classes)):
         raise _unusable(path, "has a label column whose values are not yes, no or category names",
                         "Name the right one with --label. A category is Latin letters and digits.")  # fmt: skip
@@ -81,6 +81,7 @@ def read_labelled(
     for text, flags, is_complete in read:
         if text and (flags or is_complete):
             known = dict.fromkeys(classes if is_complete else (), False) | flags
+            known = {name: is_so for name, is_so in known.items() if name in classes}
             examples.append(Example(text, known | {ANY: any(flags.values())}))
     if not examples:
         raise _unusable(path, "has no row with both a text and a label", "Label some rows.")

@@ -9,7 +9,7 @@ import regex
 
 from shokado.functions.moderation.detectors import ANY, Findings, Passage, Signal
 from shokado.functions.moderation.text.heads import heads_for
-from shokado.functions.moderation.text.stance import without_mentions
+from shokado.functions.moderation.text.stance import is_storytelling, without_mentions
 from shokado.functions.moderation.text.undisguise import undisguise
 from shokado.functions.moderation.text.windows import Language, Span, language_of, windows
 from shokado.functions.runners import Runners
@@ -21,6 +21,10 @@ from shokado.specs.settings import settings
 SECOND_READING_FROM = 0.3
 # What a text keeps of its score when the second reading clears it, so that scores stay ordered.
 CLEARED_SHARE = 0.4
+# The heads take a fight in a story for abuse. Its odds are divided by this, which a plain insult
+# survives. Sexual content and self-harm count the same whoever tells them.
+STORY_ODDS = 20
+_AIMED_AT_SOMEONE = ("harassment", "hate", "violence")
 # Beside its highest window, a passage reports the others that reach this.
 REPORT_FROM = 0.5
 
@@ -41,6 +45,14 @@ class Rating:
     @property
     def overall(self) -> float:
         return self.scores[ANY]
+
+    @property
+    def top_category(self) -> str:
+        return max((name for name in self.scores if name != ANY), key=self.scores.__getitem__)
+
+    def lowered_to(self, overall: float) -> "Rating":
+        share = min(1.0, overall / self.overall)
+        return replace(self, scores={name: score * share for name, score in self.scores.items()})
 
 
 def detect_meaning(passages: Sequence[Passage], policy: Policy, runners: Runners) -> Findings:
@@ -85,10 +97,18 @@ def rate(texts: Sequence[str], runners: Runners) -> dict[str, Rating]:
     }
     again = _cascade([rest for rest in rests.values() if _HAS_WORDS.search(rest)], runners)
     for text, rest in rests.items():
-        first, second = ratings[text], again[rest].overall if rest in again else 0.0
-        share = min(1.0, max(CLEARED_SHARE, second / first.overall))
-        ratings[text] = replace(first, scores={c: s * share for c, s in first.scores.items()})
-    return ratings
+        second = again[rest].overall if rest in again else 0.0
+        ratings[text] = ratings[text].lowered_to(max(CLEARED_SHARE * ratings[text].overall, second))
+    return {text: _allowing_for_stories(text, rating) for text, rating in ratings.items()}
+
+
+def _allowing_for_stories(text: str, rating: Rating) -> Rating:
+    if not rating.top_category.startswith(_AIMED_AT_SOMEONE):
+        return rating
+    if rating.overall < SECOND_READING_FROM or not is_storytelling(undisguise(text).text):
+        return rating
+    lowered = rating.overall / (rating.overall + STORY_ODDS * (1 - rating.overall))
+    return rating.lowered_to(max(lowered, SECOND_READING_FROM))
 
 
 def _cascade(texts: Sequence[str], runners: Runners) -> dict[str, Rating]:

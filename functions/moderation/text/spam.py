@@ -18,7 +18,7 @@ RULES_VERSION = 1
 STATED, INVITED = 0.4, 0.75
 INVITATION_REACH = 40
 
-_DIGIT_WORDS = "zero one two three four five six seven eight nine".split()
+_DIGIT_WORDS = ["zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine"]
 _DIGIT_OF = {word: str(digit) for digit, word in enumerate(_DIGIT_WORDS)} | {"oh": "0", "幺": "1"}
 for _numerals in ("零一二三四五六七八九", "〇壹贰叁肆伍陆柒捌玖"):
     _DIGIT_OF |= {numeral: str(digit) for digit, numeral in enumerate(_numerals)}

@@ -102,3 +102,19 @@ def without_mentions(plain: str) -> str | None:
         for pattern, neutral in _NAMES:
             rest = pattern.sub(neutral, rest)
     return None if rest == plain else " ".join(rest.split())
+
+
+_ONE_PERSON = r"\b(?:an?|the) (?:\w+ )?(?:man|woman|boy|girl|fellow|stranger|soldier|king|queen|captain|knight)\b"
+_STORY = regex.compile(
+    rf"{_ONE_PERSON}|\b(?:he|she) (?:says|said|cried|replied|\w{{3,}}ed|drew|shot|took|fell|struck|had)\b"
+    r"|\b(?:said|says|cried|replied|shouted|whispered) (?:he|she|the)\b"
+)
+_TAKES_A_SIDE = regex.compile(
+    rf"\b(?:i|we|my|our|should|must|deserves?|ought|you(?:'re| are)|(?!man\b|woman\b|boy\b|girl\b){_GROUPS})\b"
+    r"|[@#]\w"
+)
+
+
+def is_storytelling(plain: str) -> bool:
+    """Told in the third person, about no group, with no wish or verdict of the speaker's own."""
+    return bool(_STORY.search(plain)) and not _TAKES_A_SIDE.search(plain)

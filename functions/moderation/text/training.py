@@ -18,7 +18,7 @@ from shokado.functions.moderation.text.features import (
 )
 from shokado.functions.moderation.text.heads import Heads, Manifest, Stage, combine
 from shokado.functions.moderation.text.labelled import Example
-from shokado.functions.moderation.text.windows import Language, windows
+from shokado.functions.moderation.text.windows import Language, language_of, windows
 from shokado.functions.runners import Runners, chunks
 from shokado.functions.steps import progress
 from shokado.specs.refusals import Refusal
@@ -26,6 +26,8 @@ from shokado.specs.settings import settings
 
 FOLDS = 5
 LEAST_OF_EACH_CLASS = FOLDS
+# A few stray rows must not replace another language's heads.
+LEAST_LANGUAGE_SHARE = 0.1
 MOST_NGRAMS = 100_000
 TEXTS_PER_CACHE_ENTRY = 512
 # Inverse regularisation strengths to choose from.
@@ -72,6 +74,16 @@ class Fit:
     weights: Floats
     bias: float
     held_out: Floats  # Each row's logit from a model that did not see it.
+
+
+def by_language(examples: Sequence[Example]) -> dict[Language, list[Example]]:
+    """Where one language has nearly all the rows, the stray ones stay with it."""
+    groups: dict[Language, list[Example]] = {}
+    for example in examples:
+        groups.setdefault(language_of(example.text), []).append(example)
+    if min(map(len, groups.values())) >= LEAST_LANGUAGE_SHARE * len(examples):
+        return groups
+    return {max(groups, key=lambda language: len(groups[language])): list(examples)}
 
 
 def train_heads(

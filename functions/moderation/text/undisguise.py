@@ -71,7 +71,8 @@ def _join_letters(mapped: Mapped) -> Edits:
                 text += letters[start:end] + " "
                 own = [mapped.spans[place] for place in places[first:last][start:end]]
                 spans += [*own, own[-1]]
-        yield run.start(), run.end(), Mapped(text[:-1], spans[:-1])
+        if any(len(word) > 2 and is_word(word) for word in text.split()):  # Not initials.
+            yield run.start(), run.end(), Mapped(text[:-1], spans[:-1])
 
 
 def _read_leetspeak(mapped: Mapped) -> Edits:

@@ -1,0 +1,71 @@
+"""Exported text models under ONNX Runtime. `shokado export` makes them."""
+
+import os
+import re
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import BaseModel
+
+from shokado.specs.settings import settings
+
+Precision = Literal["int8", "float32"]
+MANIFEST, GRAPH, TOKENIZER = "export.json", "model.onnx", "tokenizer.json"
+INPUTS = ("input_ids", "attention_mask", "token_type_ids")
+MOST_ROWS_PER_PASS = 64
+
+
+class Export(BaseModel):
+    format: Literal[1] = 1
+    source: str
+    task: Literal["embed", "classify"]
+    precision: Precision
+    pruned: float
+    pad_id: int
+    max_tokens: int
+    inputs: list[str]
+
+
+def exports_folder() -> Path:
+    return settings().text_exports_dir or settings().home / "exports"
+
+
+def folder_name(model: str) -> str:
+    return re.sub(r"[^\w-]+", "--", model).strip("-")
+
+
+def providers(export: Export, folder: Path, available: list[str]) -> list[Any]:
+    """TensorRT, then CUDA, then the CPU. Dynamic INT8 has kernels for the CPU alone."""
+    if export.precision == "int8":
+        return ["CPUExecutionProvider"]
+
+    def shapes(rows: int, tokens: int) -> str:
+        return ",".join(f"{name}:{rows}x{tokens}" for name in export.inputs)
+
+    options = {
+        "TensorrtExecutionProvider": {
+            "trt_fp16_enable": True,
+            "trt_layer_norm_fp32_fallback": True,
+            "trt_engine_cache_enable": True,
+            "trt_engine_cache_path": str(folder / "tensorrt"),
+            # Without a range, each new shape builds a new engine, which takes minutes.
+            "trt_profile_min_shapes": shapes(1, 1),
+            "trt_profile_opt_shapes": shapes(16, min(128, export.max_tokens)),
+            "trt_profile_max_shapes": shapes(MOST_ROWS_PER_PASS, export.max_tokens),
+        },
+        "CUDAExecutionProvider": {},
+    }
+    return [*(pair for pair in options.items() if pair[0] in available), "CPUExecutionProvider"]
+
+
+def open_session(export: Export, folder: Path) -> Any:
+    import onnxruntime
+
+    options = onnxruntime.SessionOptions()
+    threads = os.environ.get("OMP_NUM_THREADS", "")
+    options.intra_op_num_threads = int(threads) if threads.isdecimal() else 0
+    # Threads that spin between calls take the cores from the other services.
+    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+    options.log_severity_level = 3
+    chosen = providers(export, folder, onnxruntime.get_available_providers())
+    return onnxruntime.InferenceSession(str(folder / GRAPH), options, providers=chosen)

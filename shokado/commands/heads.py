@@ -1,0 +1,89 @@
+"""`shokado heads`: train and evaluate the semantic text classifier."""
+
+import dataclasses
+import enum
+import json
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from shokado.terminal import following, printable, progress_bars
+
+
+class Rows(enum.StrEnum):
+    all = "all"
+    even = "even"
+    odd = "odd"
+
+
+commands = typer.Typer(no_args_is_help=True, help="The heads of the semantic text classifier.")
+File = Annotated[Path, typer.Argument(help="Labelled texts: CSV, TSV, JSON lines or JSON.")]
+TextColumn = Annotated[
+    str | None, typer.Option(help="Default: text, prompt, comment and the like.")
+]
+Labels = Annotated[
+    list[str] | None,
+    typer.Option("--label", metavar="COLUMN[=CATEGORY]", help="A label column; may be repeated."),
+]
+WhichRows = Annotated[Rows, typer.Option(help="By the column `row`, or else by position from 0.")]
+
+
+def register(app: typer.Typer) -> None:
+    app.add_typer(commands, name="heads")
+
+
+@commands.command()
+def train(
+    file: File,
+    text_column: TextColumn = None,
+    labels: Labels = None,
+    category: Annotated[str, typer.Option(help="What a plain yes means.")] = "harassment",
+    rows: WhichRows = Rows.all,
+    credit: Annotated[str, typer.Option(help="Who made and labelled the data.")] = "",
+    out: Annotated[Path | None, typer.Option(help="Default: where the server reads.")] = None,
+) -> None:
+    """Train heads for each language that has a real share of the rows."""
+    from shokado.functions.moderation.text.heads import own_heads_folder, save_heads
+    from shokado.functions.moderation.text.labelled import read_labelled
+    from shokado.functions.moderation.text.training import by_language, train_heads
+    from shokado.functions.runners import InProcess
+
+    labelled = read_labelled(file, text_column, labels or (), category, rows.value)
+    if labelled.skipped:
+        typer.echo(f"{labelled.skipped} rows have no text or no label and are left out.")
+    for language, examples in by_language(labelled.examples).items():
+        with progress_bars() as bars, following(bars, language):
+            heads = train_heads(examples, language, InProcess(), credit)
+        path, manifest = save_heads(heads, out or own_heads_folder()), heads.manifest
+        typer.echo(printable(f"{path}: {heads.version}, {manifest.rows} rows"))
+        typer.echo(f"  categories: {', '.join(manifest.outputs[1:])}")
+        seen = {name for one in examples for name, is_so in one.labels.items() if is_so}
+        if rare := sorted(seen - set(manifest.outputs)):
+            typer.echo(f"  too few rows for a head of their own: {', '.join(rare)}")
+        for stage, auprc in manifest.cross_validated_auprc.items():
+            typer.echo(f"  cross-validated AUPRC, {stage}: {auprc:.3f}")
+
+
+@commands.command()
+def evaluate(
+    file: File, text_column: TextColumn = None, labels: Labels = None, rows: WhichRows = Rows.all
+) -> None:
+    """Moderate each text, and print AUPRC, macro-F1, precision and recall as JSON."""
+    from shokado.functions.moderation.text import evaluation
+    from shokado.functions.moderation.text.labelled import read_labelled
+    from shokado.functions.runners import InProcess
+
+    labelled = read_labelled(file, text_column, labels or (), rows=rows.value)
+    with progress_bars() as bars, following(bars, file.name):
+        agreement = evaluation.evaluate(labelled.examples, InProcess())
+    typer.echo(json.dumps(dataclasses.asdict(agreement) | {"skipped_rows": labelled.skipped}))
+
+
+@commands.command()
+def show() -> None:
+    """Print the manifest of the heads in use, one language a line."""
+    from shokado.functions.moderation.text.heads import heads_for
+
+    for heads in (heads_for("en"), heads_for("zh")):
+        typer.echo(json.dumps({"version": heads.version, **heads.manifest.model_dump()}))
