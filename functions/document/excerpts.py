@@ -16,8 +16,6 @@ Texts = dict[int, str]
 
 # An opening shorter than this says nothing, so fewer pages get longer ones.
 LEAST_OPENING_TOKENS = 60
-# A sheet or a text file is one page of any length. About this much fills six printed pages.
-MOST_PASSAGES = 40
 GAP = "\n\n…\n\n"
 
 
@@ -47,8 +45,8 @@ def openings(texts: Texts, budget: int | None, pricing: Pricing) -> Texts:
         return texts
     costs = {page: pricing.cost(page, text) for page, text in texts.items()}
     pages = list(texts)
-    if sum(min(cost, LEAST_OPENING_TOKENS) for cost in costs.values()) > budget:
-        pages = evenly(pages, max(1, budget // LEAST_OPENING_TOKENS))
+    if (least := sum(min(cost, LEAST_OPENING_TOKENS) for cost in costs.values())) > budget:
+        pages = evenly(pages, max(1, budget * len(pages) // least))
     kept = {}
     for done, page in enumerate(sorted(pages, key=costs.__getitem__)):
         share = budget // (len(pages) - done)
@@ -59,9 +57,14 @@ def openings(texts: Texts, budget: int | None, pricing: Pricing) -> Texts:
 
 
 def relevant(
-    ranking: "Ranking", pages: list[int], question: str, budget: int | None, pricing: Pricing
+    ranking: "Ranking",
+    pages: list[int],
+    question: str,
+    budget: int | None,
+    pricing: Pricing,
+    most: int,
 ) -> Texts:
-    """The passages of `pages` (best first) that fit, shown in the order of the document."""
+    """Up to `most` passages of `pages` (best first), shown in the order of the document."""
     passages = ranking.index.passages
     ranked = [places for page in pages if (places := ranking.passages_on(page))]
     if not ranked:
@@ -69,9 +72,7 @@ def relevant(
     # The best page leads, but every page's best passage comes before the best page's third.
     leading = [*ranked[0][:2], *(places[0] for places in ranked[1:])]
     wanted = list(dict.fromkeys([*leading, *(at for places in ranked for at in places)]))
-    if ranking.index.document.format != "pdf":
-        del wanted[MOST_PASSAGES:]
-    texts = _fitting(passages, wanted, budget, pricing)
+    texts = _fitting(passages, wanted[:most], budget, pricing)
     for passage in (passages[places[0]] for places in ranked):
         left = 0 if budget is None else budget - pricing.total(texts)
         if passage.page not in texts and (not texts or left >= LEAST_OPENING_TOKENS):

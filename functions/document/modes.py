@@ -22,6 +22,10 @@ if TYPE_CHECKING:
 PICTURE_SHARE = 0.45
 # They may take this much if that is what it costs to show every page, or the best one.
 MOST_PICTURE_SHARE = 0.75
+# A sheet or a text file is one page of any length. This many passages fill six printed pages.
+RETRIEVED_PASSAGES = 40
+# About what a passage costs.
+PASSAGE_TOKENS = 200
 
 
 @dataclass
@@ -86,10 +90,15 @@ def _every_page(source: Source, mode: DocumentMode) -> Selection:
     with step("fit"):
         texts, pricing = source.texts(), source.pricing
         if question and mode == "high-res" and room is not None and pricing.total(texts) > room:
-            selection.texts = relevant(ranking, list(selection.relevance), question, room, pricing)
+            pages, most = list(selection.relevance), RETRIEVED_PASSAGES + room // PASSAGE_TOKENS
+            selection.texts = relevant(ranking, pages, question, room, pricing, most)
         else:
             selection.texts = openings(texts, room, pricing)
         selection.plans = planner.plan(source.candidates, _left(source, selection.texts))
+        # Joined rows move to another page, which would mislead a citation or a page's picture.
+        if source.is_pdf and not (selection.plans or question) and selection.texts == texts:
+            source.join_tables()
+            selection.texts = openings(source.texts(), room, pricing)
     return selection
 
 
@@ -115,7 +124,8 @@ def _retrieve(source: Source) -> Selection:
         shown = [picture for page in pages for picture in candidates if picture.page == page]
         planner = Planner(job, "retrieve")
         room = _text_room(job.budget, planner, shown, planner.readable(shown[0]) if shown else 0)
-        texts = relevant(ranking, pages, question, room, source.pricing)
+        most = len(index.passages) if source.is_pdf else RETRIEVED_PASSAGES
+        texts = relevant(ranking, pages, question, room, source.pricing, most)
         plans = planner.plan(shown, _left(source, texts))
     return Selection("retrieve", plans, texts, ranking.pages(), ranking.degradations)
 

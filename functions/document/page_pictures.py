@@ -1,7 +1,7 @@
 """Which of a document's pictures a budget allows, and at what size."""
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
@@ -20,6 +20,8 @@ from shokado.specs.refusals import Refusal
 from shokado.specs.settings import settings
 
 T = TypeVar("T")
+# Page number -> width and height in pixels.
+Sizes = dict[int, tuple[int, int]]
 
 # Under this a page shows not even its layout, and its tokens are better spent on text.
 LEAST_SIDE_PX = 224
@@ -28,6 +30,9 @@ READABLE_TOKENS = 500
 # A poster at 200 dpi would be hundreds of megabytes.
 LARGEST_SIDE_PX = 4096
 PAGES_PER_CALL = 10
+# What a decoder's crash, hang or memory cap comes back as. Each may cost a whole deadline.
+DECODER_FAULTS = ("corrupt", "timeout", "too_large")
+MOST_FAULTS = 6
 
 
 @dataclass(frozen=True, eq=False)
@@ -123,7 +128,12 @@ class Planner:
 
 def picture_parts(job: Job, plans: Plans, runners: Runners) -> list[ImagePart]:
     """Draw the plans. A page that cannot be drawn has no part."""
-    pictures = _drawn_pages(job, {c: plan for c, plan in plans.items() if not c.pixels}, runners)
+    sizes = {c.page: (plan.width, plan.height) for c, plan in plans.items() if not c.pixels}
+    pack = len(sizes) > PAGES_PER_CALL
+    pictures: dict[int, Picture] = {}
+    for tried, drawn in draw_pages(job.media, job.options.password, sizes, runners, pack):
+        pictures |= drawn
+        progress("Drawing pages", tried, len(sizes))
     parts = []
     with step("fit"):
         for candidate, plan in plans.items():
@@ -137,19 +147,30 @@ def picture_parts(job: Job, plans: Plans, runners: Runners) -> list[ImagePart]:
     return sorted(parts, key=lambda part: part.page or 0)
 
 
-def _drawn_pages(job: Job, plans: Plans, runners: Runners) -> dict[int, Picture]:
-    pictures: dict[int, Picture] = {}
-    pack = len(plans) > PAGES_PER_CALL
-    for done, batch in enumerate(chunks(list(plans.items()), PAGES_PER_CALL)):
-        sizes = {candidate.page: (plan.width, plan.height) for candidate, plan in batch}
-        pictures |= runners.decode("Document", draw, job.media, job.options.password, sizes, pack)
-        progress("drawing pages", done * PAGES_PER_CALL + len(batch), len(plans))
-    return pictures
+def draw_pages(
+    media: Media, password: str | None, sizes: Sizes, runners: Runners, pack: bool = False
+) -> Iterator[tuple[int, dict[int, Picture]]]:
+    """Pictures a few at a time, each lot with the count of pages tried so far.
+
+    A page that takes the decoder down is tried alone, so that it costs only itself.
+    """
+    waiting, tried, faults = list(chunks(list(sizes.items()), PAGES_PER_CALL)), 0, 0
+    while waiting:
+        batch, pictures = waiting.pop(0), {}
+        try:
+            pictures = runners.decode("Document", draw, media, password, dict(batch), pack)
+        except Refusal as refusal:
+            faults += 1
+            if refusal.code not in DECODER_FAULTS or faults > MOST_FAULTS:
+                raise
+            if len(batch) > 1:
+                waiting[:0] = [[page] for page in batch]
+                continue
+        tried += len(batch)
+        yield tried, pictures
 
 
-def draw(
-    media: Media, password: str | None, sizes: dict[int, tuple[int, int]], pack: bool
-) -> dict[int, Picture]:
+def draw(media: Media, password: str | None, sizes: Sizes, pack: bool) -> dict[int, Picture]:
     """Many pages are held encoded: raw, a page at 200 dpi takes 11 MB."""
     from shokado.functions.document.pdf.render import render_pages
 

@@ -114,14 +114,18 @@ def _priced_pages(source: Source, selection: Selection, prepared: Prepared) -> l
     for part in prepared.parts():
         costs[part.page] += part.tokens
     pages = {page.number: page for page in source.read.pages} if source.read else {}
-    pages |= {number: Page(number=number, confidence=0) for number in source.unread()}
+    pages |= {
+        number: Page(number=number, route="unread", confidence=0) for number in source.unread()
+    }
     priced = []
     for number, page in sorted(pages.items()):
         text, blocks = selection.texts.get(number, ""), page.blocks
         if text != page.text:
             # A block that was cut stays only for its box, which a citation may need.
-            blocks = [b for b in blocks if text and (b.box or b.text in text)]
-        priced.append(page.model_copy(update={"tokens": costs[number], "blocks": blocks}))
+            whole = set(text.split("\n\n"))
+            blocks = [b for b in blocks if text and (b.box or b.text in whole)]
+        kept = {"blocks": blocks, "furniture": page.furniture if text else []}
+        priced.append(page.model_copy(update={"tokens": costs[number], **kept}))
     return priced
 
 

@@ -82,15 +82,21 @@ class Source:
         if budget is None or not self.is_pdf or self.is_whole:
             return self.whole()
         numbers = range(1, len(self._sizes_pt) + 1)
-        sample = evenly(numbers, max(1, budget // LEAST_OPENING_TOKENS))
-        if len(sample) == len(numbers):
-            return self.whole()
+        count = max(1, budget // LEAST_OPENING_TOKENS)
+        while count < len(numbers):
+            sample = self._read_sample(evenly(numbers, count))
+            if self.pricing.total(self.texts()) >= budget:
+                return sample
+            # Pages this short leave room for others.
+            count *= 3
+        return self.whole()
+
+    def _read_sample(self, numbers: list[int]) -> Document:
         from shokado.functions.document.pdf.read import read_pdf
 
-        pages, notes = read_pdf(self.job.media, self.runners, self.job.options.password, sample)
-        self.read = Document("pdf", pages, len(numbers), notes)
-        # Pages this short leave room for the others.
-        return self.whole() if 2 * self.pricing.total(self.texts()) < budget else self.read
+        pages, notes = read_pdf(self.job.media, self.runners, self.job.options.password, numbers)
+        self.read = Document("pdf", pages, len(self._sizes_pt), notes)
+        return self.read
 
     def texts(self) -> Texts:
         """Of the pages read so far."""
@@ -107,6 +113,12 @@ class Source:
         """Take the pages from an index, which keeps no pictures."""
         pictures = self.read.pictures if self.read else []
         self.read = dataclasses.replace(document, pictures=pictures)
+
+    def join_tables(self) -> None:
+        from shokado.functions.document.layout.long_tables import join_tables
+
+        if self.read:
+            self.read = dataclasses.replace(self.read, pages=join_tables(self.read.pages))
 
     def _indexed(self) -> Document | None:
         """A second question finds the pages in the index that the first one built."""

@@ -4,9 +4,15 @@ import pytest
 
 import shokado
 from shokado.functions.document.modes import table_neighbours
+from shokado.functions.document.page_pictures import draw
+from shokado.functions.media import Media
+from shokado.functions.prepare import prepare
+from shokado.functions.runners import InProcess
 from shokado.specs.contracts import all_targets
+from shokado.specs.options import PrepareOptions
 from shokado.specs.pages import Page
-from tests.support.search import parts_csv, report, shapes_pdf, slides
+from shokado.specs.refusals import corrupt
+from tests.support.search import long_table_pdf, parts_csv, report, shapes_pdf, slides
 
 FACT = "The boiler warranty expires in March 2031."
 QUESTION = "When does the boiler warranty expire?"
@@ -132,6 +138,20 @@ def test_a_table_that_runs_on_brings_its_other_page(found, added):
     assert table_neighbours(found, pages) == added
 
 
+def test_retrieve_adds_the_page_that_a_table_comes_from(configure):
+    configure(retrieve_pages=1)
+    prepared = shokado.prepare(long_table_pdf(), question="price of zinc", mode="retrieve")
+    assert [part.page for part in prepared.images] == [2, 3]
+    assert prepared.text.count("Price") == 2
+
+
+def test_a_table_across_pages_is_one_table_in_plain_text():
+    prepared = shokado.prepare(long_table_pdf(), target="text")
+    assert prepared.text.count("Price") == 1
+    assert "zinc-27" in prepared.passages[1].text
+    assert not cuts(prepared)
+
+
 def test_retrieve_needs_a_question():
     with pytest.raises(shokado.Refusal, match="bad_request"):
         shokado.prepare(report(2), mode="retrieve")
@@ -149,6 +169,25 @@ def test_pages_that_cannot_fit_are_not_read():
     prepared = shokado.prepare(report(200), target="text", max_tokens=180)
     assert [part.page for part in prepared.passages] == [1, 100, 200]
     assert sum(page.route == "unread" for page in prepared.pages) == 197
+
+
+def test_short_pages_that_all_fit_are_all_kept():
+    pdf = report(12, lines=1)
+    whole = shokado.prepare(pdf, target="text")
+    assert shokado.prepare(pdf, target="text", max_tokens=whole.tokens).text == whole.text
+
+
+def test_a_page_that_crashes_the_decoder_costs_only_its_picture():
+    class CrashesOnPageTwo(InProcess):
+        def decode(self, service, work, /, *args):
+            if work is draw and 2 in args[2]:
+                raise corrupt("PDF", "the decoder crashed")
+            return work(*args)
+
+    prepared = prepare([Media(data=report(3))], PrepareOptions(max_side_px=200), CrashesOnPageTwo())
+    assert [part.page for part in prepared.images] == [1, 3]
+    assert lost(prepared, "page_not_drawn") == [2]
+    assert "R2X" in prepared.text
 
 
 def test_strict_refuses_to_leave_pages_out():

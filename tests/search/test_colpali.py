@@ -82,6 +82,6 @@ def test_the_gpu_profile_searches_with_colpali(configure, tiny_colpali):
             return super().infer(model, items)
 
     hits, notes = search_with_notes(Media(data=report(3)), "red circle", 3, Watched())
-    assert called == ["colpali_pages", "colpali_questions"]
+    assert called == ["colpali_questions", "colpali_pages"]
     assert {hit.page for hit in hits} == {1, 2, 3}
     assert not [note for note in notes if "pictures" in note.detail]

@@ -30,7 +30,7 @@ def test_words_and_meaning_find_pages_from_one_index():
     assert (hits[0].page, hits[0].quote) == (4, FACTS[4])
     assert [hit.score for hit in hits] == sorted((hit.score for hit in hits), reverse=True)
     assert "index" in timings
-    assert ("indexing pages", 5, 5) in reports
+    assert ("Indexing pages", 5, 5) in reports
 
     # It shares no word with its page.
     hits, timings, reports = traced_search(pdf, "What do doctors advise for babies at night?")
@@ -44,7 +44,7 @@ def test_questions_that_arrive_together_build_one_index(configure):
     pdf = report(5, FACTS)
     with ThreadPoolExecutor(3) as pool:
         results = list(pool.map(lambda _: traced_search(pdf, "boiler"), range(3)))
-    assert sum(len(reports) for _, _, reports in results) == 1
+    assert sum(what == "Indexing passages" for *_, reports in results for what, *_ in reports) == 1
 
 
 def test_pictures_find_a_page_with_no_text():

@@ -58,6 +58,23 @@ def shapes_pdf():
         return pdf.tobytes()
 
 
+def long_table_pdf():
+    """Two pages of prose around a ruled table that runs from page 2 on to page 3."""
+    with pymupdf.open() as pdf:
+        pdf.new_page().insert_text((72, 140), "This catalogue lists our stock.")
+        for first, count in ((0, 24), (24, 6)):
+            page = pdf.new_page()
+            rows = [(f"{'zinc' if n == 27 else 'part'}-{n}", f"{n * 7}") for n in range(30)]
+            rows = [("Item", "Price")] * (first == 0) + rows[first : first + count]
+            for row, cells in enumerate(rows):
+                for column, cell in enumerate(cells):
+                    x, y = 72 + 200 * column, 110 + 25 * row
+                    page.draw_rect((x, y, x + 200, y + 25))
+                    page.insert_text((x + 5, y + 17), cell)
+        pdf.new_page().insert_text((72, 140), "Orders ship within a week.")
+        return pdf.tobytes()
+
+
 def parts_csv(rows):
     lines = [f"P{row:05},bracket,{row * 7 % 1000}" for row in range(rows)]
     return "\n".join(["part,name,price", *lines]).encode()

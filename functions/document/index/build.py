@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from shokado.functions.cache import Key, recall, remember
 from shokado.functions.document.index.passages import Passage, split_pages
 from shokado.functions.document.index.words import is_english, term_line
+from shokado.functions.document.page_pictures import draw_pages
 from shokado.functions.document.read import Document, read_document
 from shokado.functions.media import Media
 from shokado.functions.models.colpali import COLPALI_PAGES
@@ -27,7 +28,6 @@ from shokado.specs.settings.documents import DocumentSettings
 T = TypeVar("T")
 
 PASSAGES_PER_REPORT = 64
-PAGES_PER_REPORT = 16
 PASSAGE_TOKENS = 256
 RENDER_PX = 448
 
@@ -63,7 +63,13 @@ def text_index(
         with step("index"):
             return index_text(dataclasses.replace(document, pictures=[]))
 
-    return _built_once(_text_key(media, format, password), build)
+    return _built_once(_text_key(media, format, password), build, _is_complete)
+
+
+def _is_complete(index: TextIndex) -> bool:
+    """Pages that missed their OCR get another try, since its model may load next time."""
+    codes = [note.code for note in index.document.degradations]
+    return settings().ocr == "never" or "ocr_skipped" not in codes
 
 
 def recall_text_index(media: Media, format: str, password: str | None) -> TextIndex | None:
@@ -73,8 +79,11 @@ def recall_text_index(media: Media, format: str, password: str | None) -> TextIn
 
 def _text_key(media: Media, format: str, password: str | None) -> Key:
     """The password is part of it, so that the cache opens no file for one who lacks it."""
-    reading = settings().model_dump(include={*DocumentSettings.model_fields, "max_pages"})
-    return "text-index/1", media.digest(), format, password, sorted(reading.items())
+    from shokado.functions.document.pdf.read import READER_VERSION
+
+    names = {*DocumentSettings.model_fields, "max_pages"} - {"ocr_threads"}
+    reading = sorted(settings().model_dump(include=names).items())
+    return "text-index/1", READER_VERSION, media.digest(), format, password, reading
 
 
 def passage_vectors(texts: Sequence[str], model: str, runners: Runners) -> NDArray[np.float16]:
@@ -86,7 +95,7 @@ def passage_vectors(texts: Sequence[str], model: str, runners: Runners) -> NDArr
             for batch in chunks(texts, PASSAGES_PER_REPORT):
                 prefix = prefixes(model)[1]
                 rows += list(embed_texts(batch, runners, model, prefix, PASSAGE_TOKENS))
-                progress("indexing passages", len(rows), len(texts))
+                progress("Indexing passages", len(rows), len(texts))
         return np.array(rows, np.float16)
 
     content = hashlib.sha256("\n".join(texts).encode("utf-8", "replace")).hexdigest()
@@ -102,14 +111,12 @@ def page_vectors(
     media: Media, pages: int, by_colpali: bool, runners: Runners, password: str | None
 ) -> dict[int, NDArray[np.float16]]:
     """What the picture model makes of each page of a PDF. A page that fails to draw is absent."""
-    from shokado.functions.document.pdf.render import render_pages
 
     def build() -> dict[int, NDArray[np.float16]]:
         vectors = {}
-        for numbers in chunks(range(1, pages + 1), PAGES_PER_REPORT):
-            # Both models stretch a page to a square, so it is drawn as one.
-            sizes = dict.fromkeys(numbers, (RENDER_PX, RENDER_PX))
-            drawn = runners.decode("Document", render_pages, media, password, sizes)
+        # Both models stretch a page to a square, so it is drawn as one.
+        sizes = dict.fromkeys(range(1, pages + 1), (RENDER_PX, RENDER_PX))
+        for tried, drawn in draw_pages(media, password, sizes, runners):
             pictures = list(drawn.values())
             with step("index"):
                 rows = (
@@ -118,14 +125,14 @@ def page_vectors(
                     else list(embed_pictures(pictures, runners).astype(np.float16))
                 )
             vectors.update(zip(drawn, rows, strict=True))
-            progress("indexing pages", numbers[-1], pages)
+            progress("Indexing pages", tried, pages)
         return vectors
 
     model = settings().colpali_model if by_colpali else settings().picture_embedder
     return _built_once(("page-vectors/1", media.digest(), model), build)
 
 
-def _built_once(key: Key, build: Callable[[], T]) -> T:
+def _built_once(key: Key, build: Callable[[], T], keep: Callable[[T], bool] = lambda _: True) -> T:
     """Questions that arrive together wait for one build, and do not each start their own."""
     with _builders_lock:
         lock = _builders.setdefault(repr(key), threading.Lock())
@@ -135,7 +142,8 @@ def _built_once(key: Key, build: Callable[[], T]) -> T:
         value: T | None = recall(key)
         if value is None:
             value = build()
-            remember(key, value)
+            if keep(value):
+                remember(key, value)
         return value
     finally:
         lock.release()

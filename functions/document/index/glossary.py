@@ -36,7 +36,7 @@ _MEASURES: dict[str, tuple[str, ...]] = {
 
 
 def ingredients(question: str) -> list[str]:
-    """One further query for each statement that the measures in the question are worked out from."""
+    """One further query for each statement that the question's measures are worked out from."""
     found = (
         query
         for name, queries in _MEASURES.items()

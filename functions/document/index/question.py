@@ -9,7 +9,7 @@ LONGEST_QUESTION = 2000
 _SENTENCE_END = re.compile(r"(?<=[?？。])\s*|(?<=\w\w\.)\s+(?=[A-Z])|\n+")
 _ABOUT_THE_ANSWER = re.compile(
     r"\W*(please |directly |just |only )*(answer|round|format|respond|reply|for example|e\.g"
-    r"|(the|your) answer|(write|give|return|represent|provide)\b.{0,30}"
+    r"|(the|your) answer|(write|give|return|represent|provide|list)\b.{0,30}"
     r"\b(answer|format|integer|float|list|value|number)\b)",
     re.IGNORECASE,
 )

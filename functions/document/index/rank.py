@@ -18,7 +18,13 @@ from shokado.functions.document.index.build import TextIndex
 from shokado.functions.document.index.glossary import ingredients
 from shokado.functions.document.index.question import subject
 from shokado.functions.document.index.references import CERTAIN, PrintedNumbers, named_pages
-from shokado.functions.document.index.words import Scores, bm25, is_english, weighted_terms
+from shokado.functions.document.index.words import (
+    Scores,
+    bm25,
+    is_english,
+    term_line,
+    weighted_terms,
+)
 from shokado.functions.media import Media
 from shokado.functions.models.colpali import COLPALI_QUESTIONS, late_interaction
 from shokado.functions.models.loading import profile
@@ -143,8 +149,11 @@ def _note(ranking: Ranking, detail: str) -> None:
 def _match_words(index: TextIndex, question: str) -> Ranking:
     pages = index.document.pages
     ranking = Ranking(index, np.zeros(len(pages)), np.zeros(len(index.passages)))
+    # A running header is no part of a page's text, but it may hold the date or the case number.
     by_page = [
-        " " + "".join(index.lines[at] for at in ranking.passages_on(p.number)) for p in pages
+        term_line(" ".join(block.text for block in page.furniture))
+        + "".join(index.lines[at] for at in ranking.passages_on(page.number))
+        for page in pages
     ]
     ranking.add_page_signal("page words", bm25(weighted_terms(question), by_page))
     ranking.add_passage_signal("passage words", bm25(weighted_terms(question), index.lines))
@@ -172,10 +181,9 @@ def meaning_scores(
 ) -> Scores:
     """The cosine of the question with each text. The texts' vectors are cached."""
     model = settings().search_embedder if in_english else settings().search_multilingual_embedder
-    vectors = build.passage_vectors(texts, model, runners)
     with step("search"):
         asked = embed_texts([question], runners, model, build.prefixes(model)[0])[0]
-        return np.asarray(vectors @ asked, np.float64)
+    return np.asarray(build.passage_vectors(texts, model, runners) @ asked, np.float64)
 
 
 def _match_pictures(
@@ -191,13 +199,18 @@ def _match_pictures(
         return
     if model == "siglip" and not is_english([question]):
         return  # Its text tower knows English alone.
-    vectors = build.page_vectors(media, len(document.pages), model == "colpali", runners, password)
+    by_colpali = model == "colpali"
     with step("search"):
-        if model == "colpali":
+        # The question goes first, so that a missing model is found out before any page is drawn.
+        if by_colpali:
             tokens = runners.infer(COLPALI_QUESTIONS, [question])[0]
-            scores = late_interaction(tokens, list(vectors.values()))
         else:
             caption = embed_captions([question], runners)[0]
+    vectors = build.page_vectors(media, len(document.pages), by_colpali, runners, password)
+    with step("search"):
+        if by_colpali:
+            scores = late_interaction(tokens, list(vectors.values()))
+        else:
             scores = [float(vector @ caption) for vector in vectors.values()]
         by_page = dict(zip(vectors, scores, strict=True))
         ordered = [by_page.get(page.number, np.nan) for page in document.pages]

@@ -31,8 +31,9 @@ _COUNTED = re.compile(
 )
 _FIRST_FEW = re.compile(rf"\b(first|last) ({_NUMBER}) (?:pages|slides)")
 _FRONT = re.compile(
-    r"\b((on|in|from|of) (the |its )?(front )?cover\b|(the|front) cover\W*$|(cover|title|front|opening) "
-    r"(page|slide)|cover of (the|this) (doc|report|book|paper|magazine|manual|guide|brochure|file))"
+    r"\b((on|in|from|of) (the |its )?(front )?cover\b|(the|front) cover\W*$"
+    r"|(cover|title|front|opening) (page|slide)"
+    r"|cover of (the|this) (doc|report|book|paper|magazine|manual|guide|brochure|file))"
     r"|^\W*(the )?cover\b|封面|首页"
 )
 _BACK = re.compile(r"\b(last|final|back|closing) (page|slide|cover)|封底|最后一页|末页")
