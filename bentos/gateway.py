@@ -10,6 +10,7 @@ from shokado.bentos.api.access import CheckAccess
 from shokado.bentos.api.app import app
 from shokado.bentos.api.metrics import record_request
 from shokado.bentos.api.route_labels import label_metrics_by_route
+from shokado.bentos.api.shortcut import SubmitDirectly
 from shokado.bentos.declare import service_options
 from shokado.bentos.remote import CallsServices, ServiceRunners
 from shokado.bentos.worker import Worker
@@ -41,4 +42,5 @@ class Gateway(CallsServices):
 
 
 Gateway.add_asgi_middleware(CheckAccess)  # type: ignore[attr-defined]
+Gateway.add_asgi_middleware(SubmitDirectly)  # type: ignore[attr-defined]
 label_metrics_by_route()

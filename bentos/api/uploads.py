@@ -146,7 +146,7 @@ async def _read_multipart(request: Request, boundary: bytes, entries: list[_Entr
 
     check_total(_declared_size(request))
     parts, received = _Parts(entries), 0
-    callbacks: Any = {name: getattr(parts, name) for name in dir(parts) if name.startswith("on_")}
+    callbacks: Any = {name: getattr(parts, name) for name in vars(_Parts) if name[:3] == "on_"}
     try:
         parser = MultipartParser(boundary, callbacks)
         async for chunk in request.stream():

@@ -3,11 +3,10 @@
 import contextlib
 import errno
 import fcntl
-import hashlib
+import functools
 import os
 import re
 import shutil
-import tempfile
 import uuid
 from collections.abc import Iterator
 from pathlib import Path
@@ -44,7 +43,7 @@ class FolderBlobs:
     def _path(self, digest: str) -> Path:
         if not DIGEST.fullmatch(digest):
             raise missing_blob()
-        return self.folder / digest[:2] / digest
+        return self.folder.joinpath(digest[:2], digest)
 
     def put(self, file: Path, digest: str) -> None:
         path = self._path(digest)
@@ -53,7 +52,8 @@ class FolderBlobs:
                 self.touch(digest)
             except Refusal:
                 _store(file, path)
-            file.unlink(missing_ok=True)
+            else:
+                file.unlink()
 
     def local_path(self, digest: str) -> Path:
         path = self._path(digest)
@@ -88,15 +88,20 @@ class FolderBlobs:
 
 def _store(file: Path, path: Path) -> None:
     make_folder(path.parent)
-    # The spool may be on another disk, where a move is a copy that a crash could cut short.
+    os.utime(file)
+    _flush(file)
+    with _locked(path.parent) as folder:
+        try:
+            file.replace(path)
+        except OSError as error:
+            if error.errno != errno.EXDEV:
+                raise
+        else:
+            return os.fsync(folder)
+    # The spool is on another disk. A crash could cut a copy short, so it starts as a draft.
     draft = path.with_name(f"draft-{uuid.uuid4().hex}")
     try:
-        shutil.move(file, draft)
-        os.utime(draft)
-        _flush(draft)
-        with _locked(path.parent) as folder:
-            draft.replace(path)
-            os.fsync(folder)
+        _store(shutil.move(file, draft), path)
     finally:
         draft.unlink(missing_ok=True)
 
@@ -157,15 +162,10 @@ def spool_folder() -> Path:
     return folder
 
 
-def put_bytes(data: bytes) -> str:
-    """Keep `data` as a blob, and return its digest."""
-    digest = hashlib.sha256(data).hexdigest()
-    with refusing_a_full_disk(), tempfile.TemporaryDirectory(dir=spool_folder()) as scratch:
-        draft = Path(scratch, digest)
-        draft.write_bytes(data)
-        blobs().put(draft, digest)
-    return digest
-
-
 def blobs() -> Blobs:
-    return FolderBlobs(settings().home / "blobs" / "v1")
+    return _folder_blobs(settings().home)
+
+
+@functools.lru_cache(maxsize=1)
+def _folder_blobs(home: Path) -> FolderBlobs:
+    return FolderBlobs(home / "blobs" / "v1")

@@ -1,43 +1,63 @@
-"""An upload on its way into the blob store: hashed as it arrives, and never held whole."""
+"""Content on its way into the blob store: hashed as it arrives, and never held whole."""
 
+import contextlib
 import hashlib
-import tempfile
+import uuid
 from pathlib import Path
+from typing import BinaryIO
 
 from shokado.functions.media import Media
-from shokado.functions.stores.blobs import blobs, spool_folder
+from shokado.functions.stores.blobs import blobs, refusing_a_full_disk, spool_folder
 from shokado.specs.settings import settings
+
+# Until there is more than this, `write` leaves the disk alone, and so cannot stall an event loop.
+HELD_IN_MEMORY = 64 * 1024
 
 
 class Spool:
-    def __init__(self) -> None:
-        descriptor, name = tempfile.mkstemp(dir=spool_folder())
-        self._path = Path(name)
-        self._file = open(descriptor, "wb")  # noqa: SIM115 - it outlives this call
+    def __init__(self, is_upload: bool = True) -> None:
+        self._is_upload = is_upload
+        self._held = bytearray()
+        self._file: BinaryIO | None = None
         self._hash = hashlib.sha256()
         self.size = 0
 
     def write(self, data: bytes | memoryview) -> None:
         self.size += len(data)
-        settings().check_bytes(self.size)
+        if self._is_upload:
+            settings().check_bytes(self.size)
         self._hash.update(data)
-        self._file.write(data)
+        if self.size <= HELD_IN_MEMORY:
+            self._held += data
+        else:
+            self._opened().write(data)
 
     def store(self) -> Media:
-        self._file.close()
-        blobs().put(self._path, self._hash.hexdigest())
+        with self._opened() as file:
+            path = Path(file.name)
+        blobs().put(path, self._hash.hexdigest())
+        self._file = None
         return Media(blob=self._hash.hexdigest())
 
     def discard(self) -> None:
         """Safe to call after `store`."""
-        self._path.unlink(missing_ok=True)
-        self._file.raw.close()
+        if file := self._file:
+            Path(file.name).unlink(missing_ok=True)
+            with contextlib.suppress(OSError):  # On a full disk the last flush fails.
+                file.close()
+
+    def _opened(self) -> BinaryIO:
+        if self._file is None:
+            self._file = (spool_folder() / uuid.uuid4().hex).open("xb")
+            self._file.write(self._held)
+        return self._file
 
 
-def store_bytes(data: bytes) -> Media:
-    spool = Spool()
+def store_bytes(data: bytes, is_upload: bool = True) -> Media:
+    spool = Spool(is_upload)
     try:
-        spool.write(data)
-        return spool.store()
+        with refusing_a_full_disk():
+            spool.write(data)
+            return spool.store()
     finally:
         spool.discard()

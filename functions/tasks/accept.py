@@ -7,19 +7,20 @@ import time
 from collections.abc import Mapping, Sequence
 
 from shokado.functions.admit import admit
+from shokado.functions.engines.catalog import find_model
 from shokado.functions.media import Media
+from shokado.functions.moderate import checked_context
 from shokado.functions.stores.queue import NewTask
 from shokado.functions.tasks.callbacks import check_callback_url
 from shokado.functions.tasks.request import TaskRequest
 from shokado.specs.contracts import load_target
 from shokado.specs.options import AskOptions, PrepareOptions
 from shokado.specs.refusals import Refusal
+from shokado.specs.settings import settings
 from shokado.specs.tasks import TaskKind, TaskOptions
 from shokado.specs.validation import parse
 
 MAX_KEY_LENGTH = 255
-MAX_CONTEXT_LENGTH = 64 * 1024
-MAX_CONTEXT_NESTING = 32
 TASK_FIELDS = frozenset(TaskOptions.model_fields)
 
 
@@ -31,12 +32,7 @@ def new_task(
     task = parse(TaskOptions, {name: fields[name] for name in fields.keys() - options.keys()})
     _check_inputs(task, len(files))
     _check_options(task.kind, options)
-    if len(fields.get("context", "")) > MAX_CONTEXT_LENGTH or _is_too_deep(task.context):
-        raise _bad(
-            f"The context is over {MAX_CONTEXT_LENGTH:,} characters or {MAX_CONTEXT_NESTING} "
-            "levels deep.",
-            "Send only the facts that the policy's rules read.",
-        )
+    context = checked_context(fields["context"]) if task.context else None
     if key is not None and not 0 < len(key) <= MAX_KEY_LENGTH:
         raise _bad(f"An Idempotency-Key has 1 to {MAX_KEY_LENGTH} characters.", "Use a UUID.")
     if task.callback_url:
@@ -44,7 +40,7 @@ def new_task(
     for media in files:
         admit(media)
     password, digests = options.pop("password", None), [media.digest() for media in files]
-    request = TaskRequest(digests=digests, text=task.text, context=task.context, options=options)
+    request = TaskRequest(digests=digests, text=task.text, context=context, options=options)
     return NewTask(
         # Ids sort by time: that is the order of the queue and of a listing.
         task_id=f"task_{time.time_ns():016x}{secrets.token_hex(10)}",
@@ -65,6 +61,12 @@ def _check_inputs(task: TaskOptions, files: int) -> None:
         raise _bad("The task has no file and no text.", "Send `file`, `file_id` or `text`.")
     if task.kind == "moderate" and files > 1:
         raise _bad(f"A verdict is about one file, and there are {files}.", "Send a task for each.")
+    if task.kind == "moderate" and len(task.text or "") > (most := settings().moderation_max_chars):
+        raise Refusal(
+            "too_large",
+            f"The text has more than {most:,} characters.",
+            "Send it as a file, or raise SHOKADO_MODERATION_MAX_CHARS.",
+        )
     if task.kind != "moderate" and task.context:
         raise _bad(f"`context` means nothing to {task.kind}.", "Leave it out.")
 
@@ -73,15 +75,10 @@ def _check_options(kind: TaskKind, options: Mapping[str, str]) -> None:
     if kind == "prepare":
         load_target(parse(PrepareOptions, options).target)
     elif kind == "ask":
-        parse(AskOptions, options)
+        find_model(parse(AskOptions, options).model)
     elif options:
         names = ", ".join(repr(name[:40]) for name in sorted(options)[:5])
         raise _bad(f"A moderate task has no field {names}.", "Leave it out, or set `kind`.")
-
-
-def _is_too_deep(value: object, depth: int = 0) -> bool:
-    inner = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
-    return depth > MAX_CONTEXT_NESTING or any(_is_too_deep(each, depth + 1) for each in inner)
 
 
 def _fingerprint(

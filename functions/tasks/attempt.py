@@ -9,8 +9,8 @@ from pydantic import BaseModel
 from shokado.functions.audit import audited
 from shokado.functions.steps import Trace, tracing
 from shokado.functions.stores.backends import queue
-from shokado.functions.stores.blobs import put_bytes
 from shokado.functions.stores.queue import Lease
+from shokado.functions.stores.spool import store_bytes
 from shokado.functions.tasks.backoff import wait_after
 from shokado.specs.moderation import Moderation
 from shokado.specs.refusals import RETRYABLE, Refusal
@@ -70,7 +70,7 @@ class Attempt:
             return self._try_later()
         stored = result.model_dump_json()
         if len(stored) > LARGEST_INLINE_RESULT:
-            queue().complete(self.lease, None, put_bytes(stored.encode()))
+            queue().complete(self.lease, None, store_bytes(stored.encode(), is_upload=False).blob)
         else:
             queue().complete(self.lease, stored)
 

@@ -4,7 +4,10 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ValidationError
 
+from shokado.functions.ask import ask
 from shokado.functions.media import Media
+from shokado.functions.moderate import moderate
+from shokado.functions.prepare import prepare
 from shokado.functions.runners import Runners
 from shokado.functions.stores.queue import Lease
 from shokado.specs.options import AskOptions, PrepareOptions
@@ -22,22 +25,15 @@ class TaskRequest(BaseModel):
 
 
 def run_request(lease: Lease, runners: Runners) -> BaseModel:
-    # The verbs are imported late, so that a worker loads only those that it is given.
     request = _read(lease.request)
     files = [Media(blob=digest) for digest in request.digests]
     if lease.kind == "moderate":
-        from shokado.functions.moderate import moderate
-
         return moderate(files[0] if files else None, request.text, request.context, runners)
     if request.text:
         files.append(Media(data=request.text.encode()))
     options = {**request.options, "password": lease.password}
     if lease.kind == "ask":
-        from shokado.functions.ask import ask
-
         return ask(files, parse(AskOptions, options), runners)
-    from shokado.functions.prepare import prepare
-
     return prepare(files, parse(PrepareOptions, options), runners)
 
 

@@ -1,7 +1,6 @@
 """Removes what has outlived its setting."""
 
 import contextlib
-import shutil
 import time
 
 from shokado.functions import cache
@@ -30,9 +29,5 @@ def _clear_spool(before: float) -> None:
     """Uploads that a crash cut short."""
     for path in spool_folder().iterdir():
         with contextlib.suppress(FileNotFoundError):
-            if path.stat().st_mtime >= before:
-                continue
-            if path.is_dir():
-                shutil.rmtree(path)
-            else:
+            if path.is_file() and path.stat().st_mtime < before:
                 path.unlink()
