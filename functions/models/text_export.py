@@ -51,7 +51,7 @@ def export_model(
 
 
 def prune_neurons(module: Any, share: float) -> None:
-    """Remove each feed-forward layer's weakest neurons. Smaller matrices are faster; zeros are not."""
+    """Remove each layer's weakest neurons. Smaller matrices are faster; zeros are not."""
     import torch
 
     layers = [one for one in module.modules() if hasattr(one, "intermediate")]

@@ -55,7 +55,9 @@ def export(
     if unchecked == bool(check):
         cause = "An export is kept only where it is faster and within 0.01 AUPRC."
         raise Refusal("bad_request", cause, "Give either --check LABELLED_FILE or --unchecked.")
-    examples = read_labelled(check, text_column, labels or (), rows=rows.value).examples if check else []  # fmt: skip
+    examples = (
+        read_labelled(check, text_column, labels or (), rows=rows.value).examples if check else []
+    )
     known = variants.models_of_heads(examples)
     for name in models or ():
         if name not in known and (check or not task):

@@ -35,10 +35,14 @@ CATEGORY_OF = {name: name for name in BUILT_IN_CATEGORIES} | {
     "toxic": "harassment", "insult": "harassment", "threat": "harassment/threatening",
     "identity-hate": "hate", "identity-attack": "hate", "sexual-explicit": "sexual",
 }  # fmt: skip
-_YES = frozenset(["true", "yes", "y", "t", "x", "flagged", "unsafe", "offensive", "abusive", "block", "review", "是"])
-_NO = frozenset(
-    ["false", "no", "n", "f", "safe", "ok", "clean", "none", "normal", "neutral", "neither", "harmless", "benign", "ham", "allow", "否", "正常"]
-)
+_YES = frozenset({
+    "true", "yes", "y", "t", "x", "flagged", "unsafe", "offensive", "abusive", "block",
+    "review", "是",
+})  # fmt: skip
+_NO = frozenset({
+    "false", "no", "n", "f", "safe", "ok", "clean", "none", "normal", "neutral", "neither",
+    "harmless", "benign", "ham", "allow", "否", "正常",
+})  # fmt: skip
 _UNKNOWN = frozenset({"", "na", "n/a", "nan", "null", "?", "unknown"})
 MOST_CATEGORIES = 50
 
@@ -75,8 +79,11 @@ def read_labelled(
     # A column of class names says of every class that it does not name that it is absent.
     classes = {name for _, flags, _ in read for name, is_so in flags.items() if is_so} - {ANY}
     if len(classes) > MOST_CATEGORIES or not all(map(_is_category, classes)):
-        raise _unusable(path, "has a label column whose values are not yes, no or category names",
-                        "Name the right one with --label. A category is Latin letters and digits.")  # fmt: skip
+        raise _unusable(
+            path,
+            "has a label column whose values are not yes, no or category names",
+            "Name the right one with --label. A category is Latin letters and digits.",
+        )
     examples = []
     for text, flags, is_complete in read:
         if text and (flags or is_complete):
@@ -167,8 +174,11 @@ def _text_column(columns: list[str], named: str | None, path: Path) -> str:
     for column in [_plain(named)] if named else TEXT_COLUMNS:
         if column in columns:
             return column
-    raise _unusable(path, f"has no column named {named or 'text'!r}",
-                    "Name the text's column with --text-column; the first row must be a header.")  # fmt: skip
+    raise _unusable(
+        path,
+        f"has no column named {named or 'text'!r}",
+        "Name the text's column with --text-column; the first row must be a header.",
+    )
 
 
 def _label_columns(
@@ -189,8 +199,11 @@ def _label_columns(
     if not meanings:
         raise _unusable(path, "has no label column that is known by name", "Name it with --label.")
     if not all(meaning == ANY or _is_category(meaning) for meaning in meanings.values()):
-        raise _unusable(path, "cannot be trained under that category name",
-                        "Use --label COLUMN=CATEGORY, in Latin letters and digits.")  # fmt: skip
+        raise _unusable(
+            path,
+            "cannot be trained under that category name",
+            "Use --label COLUMN=CATEGORY, in Latin letters and digits.",
+        )
     return meanings
 
 

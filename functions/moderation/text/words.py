@@ -8,9 +8,11 @@ from shokado.functions.moderation.text.windows import Span
 
 # The list is ranked by frequency. Further down it is mostly names, and at two letters initials.
 COMMON_WORDS = 50_000
-_SHORT_WORDS = frozenset(
-    ["a", "i", "am", "an", "as", "at", "be", "by", "do", "go", "he", "hi", "id", "if", "in", "is", "it", "me", "mr", "ms", "my", "no", "of", "oh", "ok", "on", "or", "so", "to", "tv", "up", "us", "we"]
-)
+_SHORT_WORDS = frozenset({
+    "a", "i", "am", "an", "as", "at", "be", "by", "do", "go", "he", "hi", "id", "if", "in",
+    "is", "it", "me", "mr", "ms", "my", "no", "of", "oh", "ok", "on", "or", "so", "to",
+    "tv", "up", "us", "we",
+})  # fmt: skip
 _LONGEST_WORD = 24
 
 
