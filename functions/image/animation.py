@@ -2,6 +2,7 @@
 
 import dataclasses
 import itertools
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -118,14 +119,12 @@ def changed(moments: list[Moment], every_s: float = 0.0) -> list[Moment]:
     return kept
 
 
-def most_distinct(moments: list[Moment], count: int) -> list[Moment]:
-    """The first frame, then each time the one least like any chosen. In time order."""
-    if count >= len(moments):
-        return moments
+def by_novelty(moments: list[Moment]) -> Iterator[Frame]:
+    """The first frame, then each time the one least like any that came before it."""
     looks = np.stack([moment.look[::2, ::2].ravel() for moment in moments]).astype(np.int16)
-    nearest, chosen = np.full(len(moments), np.inf), [0]
-    while len(chosen) < count:
-        nearest = np.minimum(nearest, np.abs(looks - looks[chosen[-1]]).mean(axis=1))
-        nearest[chosen[-1]] = -1
-        chosen.append(int(nearest.argmax()))
-    return [moments[index] for index in sorted(chosen)]
+    nearest, latest = np.full(len(moments), np.inf), 0
+    for _ in moments:
+        yield moments[latest].frame
+        nearest = np.minimum(nearest, np.abs(looks - looks[latest]).mean(axis=1))
+        nearest[latest] = -1
+        latest = int(nearest.argmax())

@@ -1,5 +1,7 @@
 """The pictures that a file offers to a prompt, before any budget applies."""
 
+import itertools
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from shokado.functions.image import animation
@@ -13,13 +15,16 @@ from shokado.specs.results import Degradation, SourceFacts
 class Contents:
     source: SourceFacts
     frames: list[Frame]
-    moments: list[animation.Moment] = field(default_factory=list)
+    # The frames, best first. Ranking is costly, so it goes only as far as is asked.
+    _ranking: Iterator[Frame]
+    _ranked: list[Frame] = field(default_factory=list)
 
     def choose(self, count: int) -> list[Frame]:
-        """The first pages, or the frames that differ most."""
-        if self.moments:
-            return [moment.frame for moment in animation.most_distinct(self.moments, count)]
-        return self.frames[:count]
+        """The first pages, or the frames that differ most, in the file's order."""
+        if count >= len(self.frames):
+            return self.frames
+        self._ranked.extend(itertools.islice(self._ranking, max(0, count - len(self._ranked))))
+        return sorted(self._ranked[:count], key=lambda frame: frame.index)
 
 
 def read_contents(reader: Reader, options: Options) -> Contents:
@@ -27,7 +32,7 @@ def read_contents(reader: Reader, options: Options) -> Contents:
     width, height = frames[0].size
     if reader.header.kind != "animation":
         pages = len(frames) if reader.header.kind == "pages" else None
-        return Contents(SourceFacts(width=width, height=height, pages=pages), frames)
+        return Contents(SourceFacts(width=width, height=height, pages=pages), frames, iter(frames))
     with refusing_damage(reader.format):
         every = animation.scan(reader)
     moments = animation.sample(every, options)
@@ -35,4 +40,4 @@ def read_contents(reader: Reader, options: Options) -> Contents:
         detail = f"{len(moments)} of the animation's {len(every)} frames stand for it."
         reader.degradations.append(Degradation(code="frames_sampled", detail=detail, kind="note"))
     source = SourceFacts(width=width, height=height, duration_s=every[-1].end_s)
-    return Contents(source, [moment.frame for moment in moments], moments)
+    return Contents(source, [moment.frame for moment in moments], animation.by_novelty(moments))

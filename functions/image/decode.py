@@ -1,5 +1,6 @@
 """Pictures at a given size, for work other than prompts. These are decode functions."""
 
+import itertools
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -46,8 +47,11 @@ def read_pictures_noting(
         if reader.header.kind == "animation":
             with refusing_damage(format):
                 moments = animation.changed(animation.scan(reader))
-            found = len(moments)
-            frames = [moment.frame for moment in animation.most_distinct(moments, most)]
+            # An APNG's poster is no frame of it, yet some viewers show nothing else.
+            poster = frames[:1] if moments[0].frame.index else []
+            found = len(poster) + len(moments)
+            best = itertools.islice(itertools.chain(poster, animation.by_novelty(moments)), most)
+            frames = sorted(best, key=lambda frame: frame.index)
         elif found > most:
             frames = [frames[round(at)] for at in np.linspace(0, found - 1, most)]
         if found > len(frames):

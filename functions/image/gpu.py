@@ -38,10 +38,12 @@ def decode_jpegs(batch: Sequence[bytes]) -> list[Image.Image]:
     codec = _codec()
     if isinstance(codec, str):
         raise GpuDecodeError(codec)
-    decoder, params = codec
+    library, decoder = codec
     try:
         with _lock:
-            decoded = decoder.decode(list(batch), params=params)
+            streams = [library.CodeStream(data) for data in batch]
+            as_stored = library.DecodeParams(apply_exif_orientation=False)
+            decoded = decoder.decode(streams, params=as_stored)
             if len(decoded) != len(batch) or any(picture is None for picture in decoded):
                 raise ValueError("it rejected the file")
             return [Image.fromarray(np.asarray(picture.cpu())) for picture in decoded]
@@ -51,7 +53,7 @@ def decode_jpegs(batch: Sequence[bytes]) -> list[Image.Image]:
 
 @functools.cache
 def _codec() -> tuple[Any, Any] | str:
-    """The decoder and its options, or why there is none. A failed start is not tried again."""
+    """The library and its decoder, or why there is none. A failed start is not tried again."""
     try:
         from nvidia import nvimgcodec
 
@@ -59,7 +61,7 @@ def _codec() -> tuple[Any, Any] | str:
         kinds = nvimgcodec.BackendKind
         on_gpu = [kinds.HW_GPU_ONLY, kinds.GPU_ONLY, kinds.HYBRID_CPU_GPU]
         decoder = nvimgcodec.Decoder(backends=[nvimgcodec.Backend(kind) for kind in on_gpu])
-        return decoder, nvimgcodec.DecodeParams(apply_exif_orientation=False)
+        return nvimgcodec, decoder
     except ImportError:
         return "the package nvidia-nvimgcodec is not installed"
     except Exception as error:

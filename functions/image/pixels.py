@@ -2,6 +2,7 @@
 
 import functools
 import io
+import itertools
 from typing import Any
 
 import numpy as np
@@ -22,7 +23,8 @@ _TURNS = {
 }
 # Scanners put 10 to 14 bits in a 16-bit file, which leaves the top of the range unused.
 _DIM_SHARE = 0.25
-_OUTLIER_PERCENT = 0.1
+# Levels of 255 by which the common sRGB profiles differ from each other.
+_SAME_COLOUR = 3
 
 
 def to_eight_bits(samples: NDArray[Any]) -> tuple[NDArray[np.uint8], bool]:
@@ -31,12 +33,7 @@ def to_eight_bits(samples: NDArray[Any]) -> tuple[NDArray[np.uint8], bool]:
     values = np.nan_to_num(samples.astype(np.float32), copy=False, posinf=0, neginf=0)
     low, high = float(values.min()), float(values.max())
     stretch = high > low and (high <= _DIM_SHARE * nominal or high > 1.5 * nominal or low < -0.5)
-    if stretch:
-        # A few hot pixels must not set the range.
-        sample = values.ravel()[:: 1 + values.size // 1_000_000]
-        inner = np.percentile(sample, [_OUTLIER_PERCENT, 100 - _OUTLIER_PERCENT])
-        low, high = (float(inner[0]), float(inner[1])) if inner[1] > inner[0] else (low, high)
-    else:
+    if not stretch:
         low, high = 0.0, nominal
     values -= low
     values *= 255 / (high - low)
@@ -100,11 +97,18 @@ def _icc_transform(profile: bytes, mode: str) -> ImageCms.ImageCmsTransform | No
     """None for sRGB itself, and for a profile that is damaged or is for other channels."""
     try:
         source = ImageCms.ImageCmsProfile(io.BytesIO(profile))
-        if (source.profile.profile_description or "").startswith("sRGB"):
-            return None
-        return ImageCms.ImageCmsTransform(source, _built_in("sRGB"), mode, "RGB")
+        transform = ImageCms.ImageCmsTransform(source, _built_in("sRGB"), mode, "RGB")
     except (OSError, ValueError, ImageCms.PyCMSError):
         return None
+    return None if mode == "RGB" and _changes_nothing(transform) else transform
+
+
+def _changes_nothing(transform: ImageCms.ImageCmsTransform) -> bool:
+    """A profile's name is no guide: "sRGB linear" is far from sRGB."""
+    levels = range(0, 256, 51)
+    probe = np.array([list(itertools.product(levels, repeat=3))], np.uint8)
+    result = np.asarray(transform.point(Image.fromarray(probe)), np.int16)
+    return bool(np.abs(result - probe).max() <= _SAME_COLOUR)
 
 
 @functools.cache

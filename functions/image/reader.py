@@ -28,9 +28,11 @@ from shokado.specs.sizing import Size
 _LIBRARIES = {"jpeg": "libjpeg-turbo", "heic": "libheif", "avif": "libavif", "webp": "libwebp"}
 # A reduced-scale decode stops this far above the final size, or fine detail would alias.
 _DRAFT_HEADROOM = 1.4
-# Larger PNG and TIFF pictures are shrunk as their rows are read, and never held whole.
-_STREAM_ABOVE_PIXELS = 16_000_000
+# Larger pictures are shrunk as their rows are read, and never held whole. Pillow reads more
+# flavours of TIFF, so it keeps those for longer.
+_STREAM_ABOVE_PIXELS = {"png": 4_000_000, "tiff": 16_000_000}
 _MOST_MISSING_SHARE = 0.25
+_PAPER_LEVEL = 200
 
 
 class Reader:
@@ -85,13 +87,15 @@ class Reader:
         if self.format == "jpeg" and (decoded := self._with_gpu(image)):
             return pixels.resize(decoded, size)
         if self.header.kind != "animation" and self._suits_vips(image):
-            return self._with_vips(frame, size)
+            with contextlib.suppress(vips.error_type()):
+                return self._with_vips(frame, size)
         return self._with_pillow(image, frame, size)
 
     def _suits_vips(self, image: ImageFile.ImageFile) -> bool:
-        if self.format not in ("png", "tiff"):
+        if self.format not in _STREAM_ABOVE_PIXELS:
             return self.format == "webp"
-        return image.width * image.height > _STREAM_ABOVE_PIXELS or self._has_deep_samples(image)
+        is_large = image.width * image.height > _STREAM_ABOVE_PIXELS[self.format]
+        return is_large or self._has_deep_samples(image)
 
     def _has_deep_samples(self, image: ImageFile.ImageFile) -> bool:
         """Pillow keeps only the high byte of 16-bit colour, which leaves a dim scan black."""
@@ -102,7 +106,8 @@ class Reader:
 
     def _with_pillow(self, image: ImageFile.ImageFile, frame: Frame, size: Size) -> Image.Image:
         roomy = round(size[0] * _DRAFT_HEADROOM), round(size[1] * _DRAFT_HEADROOM)
-        draft = image.draft(None, roomy) if self.format in ("jpeg", "heic") else None
+        # Not for HEIC, whose draft is an embedded thumbnail and need not match the picture.
+        draft = image.draft(None, roomy) if self.format == "jpeg" else None
         image.load()
         decoded: Image.Image = image
         if self.format == "tiff":
@@ -111,7 +116,7 @@ class Reader:
             decoded = pixels.turn_upright(decoded, undo)
         if pixels.is_deep(decoded):
             decoded = self._from_samples(np.asarray(decoded), frame)
-        extent = draft[1][2:] if draft and self.format == "jpeg" else None
+        extent = draft[1][2:] if draft else None
         return pixels.resize(pixels.flatten(decoded), size, extent)
 
     def _with_gpu(self, image: ImageFile.ImageFile) -> Image.Image | None:
@@ -150,12 +155,16 @@ class Reader:
             with contextlib.suppress(Exception):
                 return self._with_vips(frame, size)
         image = self._with_vips(frame, size, lenient=True)
-        missing = _flat_share_at_bottom(image)
+        missing = _flat_share_at_bottom(image, self._fills_with_white())
         if missing > _MOST_MISSING_SHARE:
             raise ValueError("too much is missing")
         detail = f"The picture's data is damaged or cut short; about {missing:.0%} of it is blank."
         self._note("picture_damaged", detail, "cut" if missing else "recovered", frame)
         return image
+
+    def _fills_with_white(self) -> bool:
+        is_opaque = self.image is not None and not self.image.has_transparency_data
+        return not (is_opaque and self.format in ("jpeg", "png"))
 
     def _profile(self) -> bytes | None:
         if self.image is None or self.image.mode == "LAB":
@@ -181,9 +190,11 @@ class Reader:
         self.degradations.append(Degradation(code=code, detail=detail, kind=kind, pages=pages))
 
 
-def _flat_share_at_bottom(image: Image.Image) -> float:
+def _flat_share_at_bottom(image: Image.Image, white_counts: bool) -> float:
     """Decoders fill the rows that they could not read with one colour."""
     rows = np.asarray(image.convert("L"))
+    if rows[-1, -1] >= _PAPER_LEVEL and not white_counts:
+        return 0.0
     differs = np.flatnonzero((rows != rows[-1, -1]).any(axis=1))
     return 1 - (int(differs[-1]) + 1) / len(rows) if len(differs) else 1.0
 

@@ -12,7 +12,8 @@ from shokado.specs.sizing import Size
 
 FORMATS = ("jpeg", "png", "webp", "tiff", "gif")
 # Cheap shrinking stops at this many times the final size; Lanczos does the rest.
-_HEADROOM = 2
+_BOX_HEADROOM = 1.5
+_WEBP_HEADROOM = 2
 
 
 @functools.cache
@@ -23,6 +24,11 @@ def _pyvips() -> Any:
     pyvips.cache_set_max(0)
     logging.getLogger("pyvips").setLevel(logging.ERROR)
     return pyvips
+
+
+def error_type() -> type[Exception]:
+    error: type[Exception] = _pyvips().Error
+    return error
 
 
 def load(media: Media, format: str, index: int = 0, lenient: bool = False, **options: Any) -> Any:
@@ -40,7 +46,7 @@ def load(media: Media, format: str, index: int = 0, lenient: bool = False, **opt
 
 def webp_scale(stored: Size, wanted: Size) -> float:
     """libwebp can shrink while it decodes."""
-    return min(1.0, _HEADROOM * max(wanted[0] / stored[0], wanted[1] / stored[1]))
+    return min(1.0, _WEBP_HEADROOM * max(wanted[0] / stored[0], wanted[1] / stored[1]))
 
 
 def shrunk_samples(image: Any, size: Size) -> NDArray[Any]:
@@ -52,8 +58,8 @@ def shrunk_samples(image: Any, size: Size) -> NDArray[Any]:
         full = {"uchar": 255, "float": 1}.get(image.format, 65535)
         paper = 0 if colours == 4 else full
         image = image[: colours + 1].flatten(background=paper, max_alpha=full)
-    across = max(1, image.width // (_HEADROOM * size[0]))
-    down = max(1, image.height // (_HEADROOM * size[1]))
+    across = max(1, int(image.width / (_BOX_HEADROOM * size[0])))
+    down = max(1, int(image.height / (_BOX_HEADROOM * size[1])))
     if across * down > 1:
         image = image.shrink(across, down)
     samples = np.frombuffer(

@@ -1,5 +1,6 @@
 """DrawingML, which all three formats share: text, tables, charts, diagrams and pictures."""
 
+import re
 from collections.abc import Iterator
 
 from shokado.functions.document.office.draft import Draft, Embedded, Piece
@@ -15,6 +16,8 @@ from shokado.functions.document.office.package import (
 from shokado.functions.document.plain.grids import markdown_table, repeated
 
 _ON = ("1", "true")
+# What some programs put in place of a description.
+_FILE_NAME = re.compile(r".*\.(png|jpe?g|gif|bmp|tiff?|[ew]mf|svg)", re.IGNORECASE)
 _WHOLE = 100_000  # DrawingML's 100%
 
 
@@ -61,7 +64,8 @@ def graphic(element: Element, part: Part, draft: Draft) -> list[Piece]:
     if element.tag in ("blip", "imagedata"):
         _record_picture(element, part, draft)
     elif element.tag in ("docPr", "cNvPr") and (description := element.get("descr", "").strip()):
-        return [("caption", f"[Picture: {' '.join(description.split())}]")]
+        if not _FILE_NAME.fullmatch(description):
+            return [("caption", f"[Picture: {' '.join(description.split())}]")]
     elif element.tag in ("oleObj", "OLEObject", "altChunk", "videoFile", "audioFile"):
         draft.note("object_not_read", "An embedded file or recording was not opened.", "cut")
     elif element.tag == "chart" and (linked := part.follow(attribute(element, "id"))):

@@ -25,11 +25,12 @@ _REFERENCE = re.compile(r"\$?([A-Za-z]{1,3})\$?(\d{1,7})")
 _ESCAPE = re.compile(r"_x((?![Dd][89A-Fa-f])[0-9A-Fa-f]{4})_")
 
 
-@dataclass(frozen=True)
+@dataclass
 class _Workbook:
     strings: list[str]
     formats: list[str]  # by cell style
     from_1904: bool
+    characters: int = 0  # in the cells read so far
 
 
 def read_sheets(main: Part, draft: Draft) -> None:
@@ -96,6 +97,9 @@ def _cells(sheet: Part, workbook: _Workbook, draft: Draft) -> tuple[Grid, list[S
             column = _column(place[1]) if place else column + 1
             if len(cell) and (text := _value(cell, workbook, draft).strip()):
                 grid.setdefault(row, {})[column] = text
+                workbook.characters += len(text)
+        # A shared string is stored once, however many cells show it.
+        settings().check_unzipped(workbook.characters)
     return grid, merged
 
 

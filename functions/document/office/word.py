@@ -132,6 +132,8 @@ class _Reader:
             self._page_break()
         line = _Line()
         self._inline(paragraph, part, line)
+        # A field whose end was deleted must not hide the rest of the document.
+        self._fields.clear()
         if paragraph.find("pPr/sectPr") is not None and self._next_section_turns(paragraph):
             self._page_break()
         level = None if plain else self._styles.heading_level(paragraph)

@@ -66,7 +66,7 @@ def _wide(data: bytes) -> str | None:
     """UTF-16 or UTF-32 with no mark: their high bytes read as control characters."""
     head = data[:4096].rstrip(b"\0")
     controls = len(re.findall(rb"[\0-\6\x10-\x19\x1c-\x1f]", head))
-    if controls <= 0.01 * len(head):
+    if controls <= 0.01 * len(head) or _is_padded_utf_8(head):
         return None
 
     def merit(encoding: str) -> float:
@@ -76,6 +76,13 @@ def _wide(data: bytes) -> str | None:
         return (2 * plain + common) / max(1, len(text))
 
     return max(UNMARKED_WIDE, key=merit)
+
+
+def _is_padded_utf_8(head: bytes) -> bool:
+    """Fixed-width exports pad their values with NUL, which never alternates with the letters."""
+    text = head.decode("utf-8", "replace")[:-1]
+    is_clean = not re.search("[\1-\6\x10-\x19\x1c-\x1f\ufffd]", text)
+    return is_clean and 2 * len(re.findall("[ -~]{4}", text)) > len(re.findall("\0+", text))
 
 
 def _guess(data: bytes) -> str:
@@ -114,5 +121,6 @@ def _is_odd(before: str, character: str, after: str) -> bool:
         is_mark = unicodedata.category(character).startswith("M")
         in_word = before.isalpha() and after.isalpha() and character < "\u2e80"
         return in_word and not is_mark and character not in _INSIDE_WORDS
-    beside_latin = any(each.isascii() and each.islower() for each in (before, after))
-    return (character.isupper() and before.islower()) or (character > "\u036f" and beside_latin)
+    # Two accented bytes inside a Latin word can read as one letter of another script.
+    is_alone = (before + after).isascii() and (before.isalpha() or after.isalpha())
+    return (character.isupper() and before.islower()) or (character > "\u036f" and is_alone)

@@ -6,6 +6,8 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from shokado.specs.settings import settings
+
 # The filled cells, by row and then by column. Both count from 1.
 Grid = dict[int, dict[int, str]]
 
@@ -33,6 +35,7 @@ def markdown_table(rows: Sequence[Sequence[str]]) -> str:
     if not any(map(any, rows)):
         return ""
     width = max(map(len, rows))
+    settings().check_unzipped(len(" | ") * width * len(rows))
     lines = [_table_line(row, width) for row in rows]
     return "\n".join([lines[0], "|" + "---|" * width, *lines[1:]])
 
@@ -45,8 +48,11 @@ def _table_line(cells: Sequence[str], width: int) -> str:
 def grid_pieces(grid: Grid, merged: Sequence[Span] = ()) -> Iterator[tuple[str, str]]:
     """Each block's kind and text. Empty rows and columns are left out."""
     spans = {(span.top, span.left): span for span in merged}
-    for rows in _regions(grid):
+    regions = _regions(grid)
+    for rows in regions:
         titles = _count_titles(grid, rows)
+        if titles == len(rows) - 1 and rows is not regions[-1]:
+            titles += 1  # One row above another table, such as "Made on | 1 May".
         for row in rows[:titles]:
             yield "paragraph", " ".join(text for _, text in sorted(grid[row].items()))
         if rows[titles:]:
@@ -61,8 +67,7 @@ def _regions(grid: Grid) -> list[list[int]]:
     for _, run in numbered:
         rows = [row for _, row in run]
         used = {column for row in rows if len(grid[row]) > 1 for column in grid[row]}
-        header = next((grid[row] for row in rows[:-1] if len(grid[row]) > 1), None)
-        is_header = header is not None and all(map(_is_label, header.values()))
+        is_header = _starts_with_header([grid[row] for row in rows if len(grid[row]) > 1][:3])
         is_apart = len(grid[rows[0]]) == 1 or used != columns
         if not regions or (columns and is_header and is_apart):
             regions.append([])
@@ -72,8 +77,10 @@ def _regions(grid: Grid) -> list[list[int]]:
     return regions
 
 
-def _is_label(text: str) -> bool:
-    return any(map(str.isalpha, text))
+def _starts_with_header(rows: list[dict[int, str]]) -> bool:
+    """Words above figures."""
+    is_worded = [all(any(map(str.isalpha, text)) for text in row.values()) for row in rows]
+    return len(rows) > 1 and is_worded[0] and not any(is_worded[1:])
 
 
 def _count_titles(grid: Grid, rows: list[int]) -> int:
