@@ -41,6 +41,7 @@ test-long: install .venv-lmdeploy/installed
 format: install
 	$(BIN)/ruff check --fix .
 	$(BIN)/ruff format .
+	$(BIN)/python -m shokado.specs.settings.reference > docs/settings.md
 
 # `make bench ONLY="image audio"` runs some of them.
 bench: install

@@ -13,6 +13,7 @@ def _byte_classes() -> bytes:
     for members, symbol in (
         (string.ascii_lowercase.encode(), "a"),
         (string.ascii_uppercase.encode(), "A"),
+        (string.digits.encode(), "0"),
         (b" ", " "),
         (range(0x80, 0xC0), "-"),  # UTF-8 continuation bytes
         (range(0xC0, 0xE0), "2"),  # lead bytes, by the length of their character
@@ -25,8 +26,6 @@ def _byte_classes() -> bytes:
 
 
 _CLASSES = _byte_classes()
-# A run of letters this long is no word, and splits into far more tokens than words do.
-_NO_WORD = b"a" * 16
 
 
 def text_tokens(target: Target, text: str) -> int:
@@ -35,12 +34,13 @@ def text_tokens(target: Target, text: str) -> int:
     wide = target.text.wide_character_tokens
     non_ascii = (wide - 1) * classes.count(b"2") + wide * classes.count(b"3")
     non_ascii += 4 * classes.count(b"4")
-    ascii_only = classes.replace(b" a", b"a").replace(b" A", b"A") if b" " in classes else classes
-    spaces = ascii_only.count(b" ")
-    no_words = classes.count(_NO_WORD)
+    # A space is free before a word.
+    spaces = classes.count(b" ") - classes.count(b" a") - classes.count(b" A")
+    # Codes and keys split into far more tokens than words do. These are their signs.
+    codes = 8 * classes.count(b"a" * 16) + classes.count(b"a0") + classes.count(b"aA")
     words = classes.replace(b"aaa", b"w").replace(b"aa", b"w").replace(b"Aw", b"w")
     letters = words.count(b"w") + words.count(b"a") + words.count(b"A")
-    return non_ascii + spaces + letters + 8 * no_words + classes.count(b".")
+    return non_ascii + spaces + letters + codes + classes.count(b"0") + classes.count(b".")
 
 
 def label_tokens(target: Target, label: str) -> int:

@@ -54,3 +54,9 @@ def test_importing_the_package_and_its_client_takes_nothing_heavy():
     loaded = set(subprocess.check_output([sys.executable, "-c", code], text=True).split())
     heavy = {"torch", "numpy", "PIL", "av", "bentoml", "transformers", "pymupdf", "pyvips", "cv2"}
     assert "shokado.client" in loaded and not heavy & loaded
+
+
+def test_a_service_starts_without_a_model_framework():
+    code = "import sys, shokado.bentos.gateway; print(*sys.modules)"
+    loaded = set(subprocess.check_output([sys.executable, "-c", code], text=True).split())
+    assert "bentoml" in loaded and not {"torch", "transformers", "onnxruntime", "sklearn"} & loaded

@@ -67,7 +67,9 @@ def test_a_tiled_target_carries_the_setting_that_makes_it_cheaper():
     photo = saved(sign("a"))
     internvl = shokado.prepare(photo, "internvl-2.5", max_tokens=1000)
     patches = internvl.request_options["mm_processor_kwargs"]["max_dynamic_patch"]
-    assert (patches, internvl.to_openai()[0]["image_url"]["max_dynamic_patch"]) == (2, 2)
+    # Six tiles and their thumbnail would cost 1,792; with at most five, this shape takes one.
+    assert (internvl.tokens, patches) == (256, 5)
+    assert internvl.to_openai()[0]["image_url"]["max_dynamic_patch"] == 5
     gpt = shokado.prepare(photo, "gpt-4o", max_tokens=200)
     assert (gpt.tokens, gpt.to_openai()[0]["image_url"]["detail"]) == (85, "low")
 
