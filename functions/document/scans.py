@@ -34,7 +34,7 @@ def lay_out_scan(known: Content, picture: Picture, lines: Sequence[Line]) -> Dra
     grey = picture.pil().convert("L")
     scale = known.width / grey.width
     grey.thumbnail((MOST_RULES_SIDE_PX, MOST_RULES_SIDE_PX))
-    marks = [mark for line in lines for mark in _marks(line, scale)]
+    marks = [mark for order, line in enumerate(lines) for mark in _marks(line, scale, order)]
     draft = lay_out(dataclasses.replace(known, marks=known.marks + marks, grey=grey, scanned=True))
     exact = sum(len(mark.text) for mark in known.marks)
     sure = exact + sum(line.confidence * len(line.text) for line in lines)
@@ -43,11 +43,13 @@ def lay_out_scan(known: Content, picture: Picture, lines: Sequence[Line]) -> Dra
     return draft
 
 
-def _marks(line: Line, scale: float) -> Iterator[Mark]:
+def _marks(line: Line, scale: float, order: int) -> Iterator[Mark]:
     start_top, end_top, _, start_bottom = (complex(x, y) * scale for x, y in line.corners)
     along, down = end_top - start_top, start_bottom - start_top
     angle = math.degrees(math.atan2(along.imag, along.real)) % 360
     size = SIZE_PER_THICKNESS * abs(down)
     for text, start, end in line.words:
         centre = start_top + down / 2 + along * (start + end) / 2
-        yield Mark(text, centre.real, centre.imag, abs(along) * (end - start), size, angle)
+        yield Mark(
+            text, centre.real, centre.imag, abs(along) * (end - start), size, angle, order=order
+        )

@@ -1,6 +1,7 @@
 """Tables with few rules or none, found by rows of phrases that line up."""
 
 import itertools
+import re
 import statistics
 from collections.abc import Iterator, Sequence
 
@@ -19,7 +20,7 @@ SAME_EDGE = 0.8
 def find_aligned_tables(
     phrases: Sequence[Phrase], rules: Rules, drawings: Sequence[Rect], size: float
 ) -> Iterator[Table]:
-    prose = [line for stack in find_prose(phrases) for line in stack]
+    prose = [line for s in find_prose(phrases) if not _is_row_label(s, phrases) for line in s]
     free = list(phrases)
     for window, is_fenced in _windows(phrases, prose, rules, size):
         walls = [line for line in prose if not (is_fenced and window.holds(line))]
@@ -28,12 +29,34 @@ def find_aligned_tables(
         for rows in _runs_of_rows(inside, walls, window if is_fenced else None):
             members = [phrase for row in rows for phrase in row]
             region = around(members)
-            if is_fenced and window.y_overlap(region) <= 0:
+            # Wrapped titles of sections, inside the table.
+            members += [p for p in free if p in shut_out and region.holds(p) and p.x1 < region.x1]
+            if is_fenced and (window.y_overlap(region) <= 0 or _lacks_labels(rows, window, free)):
                 continue
             grid = cells_by_alignment(members, rules)
             if _is_table(grid, rows, is_fenced) and not _is_chart(region, rows, rules, drawings):
-                free = [phrase for phrase in free if not region.holds(phrase)]
-                yield region, grid.texts
+                taken = set(members)
+                free = [phrase for phrase in free if phrase not in taken]
+                yield Table(region, grid.texts, [word for p in members for word in p.words])
+
+
+def _is_row_label(stack: list[Phrase], phrases: Sequence[Phrase]) -> bool:
+    """A long label wraps like prose, but has figures beside it."""
+    if len(stack) > 3:
+        return False
+    last = stack[-1]
+    beside = [p for p in phrases if p.x0 > last.x1 and abs(p.y - last.y) < 0.2 * last.size]
+    return len(beside) > 1 and all(is_value(phrase.text) for phrase in beside)
+
+
+def _lacks_labels(rows: list[Row], window: Rect, phrases: list[Phrase]) -> bool:
+    """Accounts rule only their figures, and the labels stand to the left of the rules."""
+    left = [phrase for phrase in phrases if phrase.x < window.x0]
+    labelled = sum(
+        is_value(row[0].text) and any(abs(p.y - row[0].y) < 0.2 * p.size for p in left)
+        for row in rows
+    )
+    return labelled > 0.5 * len(rows)
 
 
 def _windows(
@@ -106,7 +129,14 @@ def _runs_of_rows(
         end = _last_row(rows, start, prose, fence)
         run = rows[start : end + 1]
         region = around(phrase for row in run for phrase in row)
-        intruders = [p for p in prose if p.y_overlap(region) > 0 and p.x_overlap(region) > 0]
+        labels_end = statistics.median(row[1].x0 for row in run if len(row) > 1)
+        intruders = [
+            p
+            for p in prose
+            if p.y_overlap(region) > 0
+            and p.x_overlap(region) > 0
+            and not (abs(p.x0 - region.x0) < 3 * p.size and p.x1 < labels_end)
+        ]
         if intruders and may_divide:
             # The rows reach into another column of the page: look at each side alone.
             other = around(intruders)
@@ -132,15 +162,12 @@ def _last_row(rows: list[Row], start: int, prose: list[Phrase], fence: Rect | No
         if not (fence and fence.holds(box) and fence.holds(above)):
             gap = Rect(region.x0, above.y, region.x1, box.y)
             wide = max(region.width, box.width)
-            is_walled = any(gap.y0 < p.y < gap.y1 and p.x_overlap(gap) > 0.6 * wide for p in prose)
-            is_sentence = len(row) == 1 and box.width > 0.75 * region.width and last > start
-            is_lone = (
-                len(row) == 1
-                and last == start
-                and box.width > 0.75 * region.width
-                and row[0].word_count > 7
+            is_walled = any(gap.y0 < p.y < gap.y1 and p.x_overlap(gap) > 0.75 * wide for p in prose)
+            is_sentence = row[0].width > 0.75 * region.width and not row[0].text.endswith(":")
+            is_sentence = is_sentence and (
+                row[0].word_count > 7 or (len(row) == 1 and last > start)
             )
-            if box.y0 - above.y1 > WIDEST_ROW_GAP * size or is_walled or is_sentence or is_lone:
+            if box.y0 - above.y1 > WIDEST_ROW_GAP * size or is_walled or is_sentence:
                 break
             if index - last > 4 or _starts_another(rows[start : last + 1], row, above):
                 break
@@ -190,14 +217,25 @@ def _is_table(grid: Grid, rows: list[Row], is_fenced: bool) -> bool:
     width = len(grid.columns)
     if _is_list(full, width) or _is_contents(full, width):
         return False
-    if is_fenced:
-        return len(full) >= 3 or width >= 3
-    if values >= 0.4:
-        return len(full) >= 3 or (width >= 4 and len(cells) == 2 * (width - 1))
+    if _is_axis([texts[0] for texts in grid.texts]):
+        return False
+    if len(full) == 2:
+        is_titled = not any(map(is_value, full[0][1:])) and values >= 0.4
+        return width >= 3 and all(full[0][1:] + full[1]) and (is_fenced or is_titled)
+    if is_fenced or values >= 0.4:
+        return True
     # With no rules and no numbers, only many short aligned cells tell a table from columns.
     lengths = [phrase.word_count for row in rows for phrase in row]
     filled = len(cells) / (len(full) * (width - 1))
     return width >= 3 and len(full) >= 4 and statistics.mean(lengths) < 4 and filled > 0.7
+
+
+def _is_axis(texts: list[str]) -> bool:
+    """Numbers that fall in equal steps to zero or below."""
+    ticks = [text.rstrip("%").replace(",", "").replace("−", "-") for text in texts]
+    numbers = [float(tick) for tick in ticks if re.fullmatch(r"-?\d+(\.\d+)?", tick)]
+    steps = {round(upper - lower, 6) for upper, lower in itertools.pairwise(numbers)}
+    return len(numbers) >= 3 and len(steps) == 1 and min(steps) > 0 and numbers[-1] <= 0
 
 
 def _is_list(rows: list[list[str]], width: int) -> bool:

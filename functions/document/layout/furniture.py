@@ -12,6 +12,7 @@ from shokado.specs.pages import Block, Page
 # Fractions of the page's height: where furniture may be, and where little else is.
 WIDE_MARGIN = 0.15
 TOP_MARGIN, BOTTOM_MARGIN = 0.085, 0.1
+LARGEST_SIZE = 0.0145
 # With fewer pages than this, repetition cannot be relied on to show furniture.
 FEW_PAGES = 3
 LEAST_BODY_CHARACTERS = 300
@@ -19,6 +20,7 @@ PAGE_NUMBER = re.compile(
     r"[-–—\s]*(page|p\.|seite|第)?\s*(\d{1,4}|[ivxl]{1,6})\s*页?(\s*(of|/|von)\s*\d{1,4})?[-–—\s]*",
     re.IGNORECASE,
 )
+NUMBERED_PART = re.compile(r"(?!page|seite)[^\W\d]{3,}:?\s(no\.?\s|#)?\d+", re.IGNORECASE)
 DOWNLOAD_STAMP = re.compile(r"download(ed from| date)\b", re.IGNORECASE)
 
 
@@ -43,8 +45,12 @@ def margin_of(piece: Piece, pieces: Sequence[Piece], height: float, size: float)
         return None
     is_top = piece.y < height / 2
     depth = (piece.y1 if is_top else height - piece.y0) / height
-    if depth > WIDE_MARGIN or piece.size > 1.3 * size:
+    if piece.size > max(1.3 * size, LARGEST_SIZE * height):
         return None
+    if depth > WIDE_MARGIN:
+        # A page printed from the web has its number wherever its text ends.
+        is_last_number = piece is pieces[-1] and piece.text.isdecimal()
+        return Margin("footer", False) if is_last_number else None
     level = [other for other in pieces if other.y_overlap(piece) > 0]
     if any(other.lines > 4 or other.kind == "table" for other in level):
         return None
@@ -62,8 +68,8 @@ def margin_of(piece: Piece, pieces: Sequence[Piece], height: float, size: float)
             o.lines == 1 and o.text.split()[end].isdecimal() for o in level for end in (0, -1)
         )
         is_at_edge = depth * height < limit or (is_numbered and is_top)
-        is_title = piece.kind == "heading" and piece.size > 1.1 * size
-        is_sentence = len(words) > 12 and piece.text.endswith(".")
+        is_title = piece.kind == "heading" and piece.size > max(1.1 * size, LARGEST_SIZE * height)
+        is_sentence = len(words) > 5 and piece.text.endswith((".", "。")) and "©" not in piece.text
         is_short = piece.lines <= 2 and not is_sentence and not is_title
         is_evident = has_body and is_at_edge and is_short and gap > 0.9 * size
     return Margin("header" if is_top else "footer", is_evident)
@@ -110,7 +116,8 @@ def _keys(block: Block, margin: Margin) -> set[tuple[str, str]]:
     text = block.text.lstrip("# ")
     texts = {text}
     # "Chapter 2" atop page 2 and "Chapter 3" atop page 3 are headings all the same.
-    if block.kind != "heading" and not text.endswith("."):
+    is_heading = block.kind == "heading" and margin.kind == "header" and len(text.split()) < 4
+    if not is_heading and not text.endswith(".") and not NUMBERED_PART.fullmatch(text):
         for number in re.finditer(r"(?<!\d)\d{1,4}(?!\d)", text):
             offset = int(number.group()) - block.page
             texts.add(f"{text[: number.start()]}<{offset}>{text[number.end() :]}")

@@ -1,32 +1,68 @@
 """Reading order: cut the page at gutters and gaps, columns before rows."""
 
+import itertools
 from collections.abc import Sequence
+from dataclasses import dataclass
+from statistics import median
 
-from shokado.functions.document.layout.sheet import R, Rect, around, in_rows
+from shokado.functions.document.layout.phrases import Phrase
+from shokado.functions.document.layout.sheet import Piece, R, Rect, around, in_rows
 
 # In units of the body text's size.
 LEAST_GUTTER = 0.7
 LEAST_COLUMN = 7.0
-MOST_DEPTH = 24
+STOREY_GAP, SCANNED_STOREY_GAP = 1.5, 4.0
+MOST_DEPTH = 60
 
 
-def in_reading_order(
-    items: Sequence[R], size: float, leftwards: bool, depth: int = 0
-) -> list[list[R]]:
+Item = Phrase | Piece
+
+
+@dataclass(frozen=True)
+class Flow:
+    size: float
+    leftwards: bool
+    # OCR's order says nothing about the author's.
+    scanned: bool
+
+
+def in_reading_order(items: Sequence[Item], flow: Flow, depth: int = 0) -> list[list[Item]]:
     """Lines in the order in which they are read; each holds its items from left to right."""
-    if len(items) < 2 or depth > MOST_DEPTH:
-        return in_rows(items)
+    rows = in_rows(items)
+    if len(rows) < 2 or depth > MOST_DEPTH:
+        return rows
     strips = _strips(items)
-    gutter = _gutter(items, size)
-    parts: list[list[R]]
-    if gutter is not None and len(in_rows(items)) > 1:
-        parts = [[i for i in items if i.x < gutter], [i for i in items if i.x >= gutter]]
-        parts = parts[::-1] if leftwards else parts
+    if (gutter := _gutter(items, flow.size)) is not None:
+        parts = _storeys(strips, gutter, flow) or _sides(items, gutter, flow)
     elif len(strips) > 1:
-        parts = _sections(strips, size)
+        parts = _sections(strips, flow.size)
     else:
-        return in_rows(items)
-    return [line for part in parts for line in in_reading_order(part, size, leftwards, depth + 1)]
+        return rows
+    return [line for part in parts for line in in_reading_order(part, flow, depth + 1)]
+
+
+def _sides(items: Sequence[Item], gutter: float, flow: Flow) -> list[list[Item]]:
+    sides = [[i for i in items if i.x < gutter], [i for i in items if i.x >= gutter]]
+    return sides[::-1] if flow.leftwards else sides
+
+
+def _storeys(strips: list[list[Item]], gutter: float, flow: Flow) -> list[list[Item]]:
+    """Cards in a grid and stacked articles share a gutter, yet are read across before down.
+
+    It takes a gap across both columns, and the second column drawn before the first goes on.
+    """
+    least_gap = (SCANNED_STOREY_GAP if flow.scanned else STOREY_GAP) * flow.size
+    for index in range(1, len(strips)):
+        if around(strips[index]).y0 - around(strips[index - 1]).y1 > least_gap:
+            above, below = (list(itertools.chain(*s)) for s in (strips[:index], strips[index:]))
+            second, first = _sides(above, gutter, flow)[1], _sides(below, gutter, flow)[0]
+            if (
+                second
+                and first
+                and median(i.order for i in second) < median(i.order for i in first)
+            ):
+                return [above, below]
+    return []
 
 
 def _strips(items: Sequence[R]) -> list[list[R]]:

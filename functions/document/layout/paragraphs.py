@@ -23,6 +23,7 @@ HEADING_RATIOS = (1.7, 1.35, 1.12)
 SIZE_NOISE, SCANNED_SIZE_NOISE = 0.08, 0.3
 MOST_HEADING_WORDS = 20
 _SENTENCE_END = tuple(".!?:;。！？：；")
+_LABELLED = re.compile(r"[^\W\d_a-z][\w .]{1,24}(: |：)")
 _ATTACHED_BULLET = re.compile(r"[•●○◦▪■‣►➢❖]\s*")
 
 
@@ -71,6 +72,8 @@ def _follows(group: list[Phrase], line: Phrase, leading: float, noise: float) ->
         return False
     if line.bold != last.bold and not line.text[0].islower():
         return False
+    if _LABELLED.match(line.text) and _LABELLED.match(last.text):
+        return False
     left, _, right, _ = edges([*group, line])
     leftwards = reads_leftwards(last.text)
     room = last.x0 - left if leftwards else right - last.x1
@@ -111,7 +114,8 @@ def _heading_level(group: list[Phrase], text: str, ratio: float, noise: float) -
     words = sum(line.word_count for line in group)
     if len(group) > 3 or words > MOST_HEADING_WORDS or sum(map(str.isalpha, text)) < 2:
         return 0
-    if text.endswith((",", ";")) or (text.endswith((".", "。")) and words > 6):
+    is_sentence = text.endswith((".", "。", "-")) or text[0].islower()
+    if text.endswith((",", ";")) or (is_sentence and words > 6):
         return 0
     for level, least in enumerate(HEADING_RATIOS, 1):
         if ratio >= max(least, 1 + noise):

@@ -1,17 +1,20 @@
 """Words to phrases: runs of words on one line that no wide gap or rule divides."""
 
 import itertools
+import math
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from shokado.functions.document.layout.sheet import Rect, Rules, Word, edges, in_rows
+from shokado.functions.document.layout.sheet import Rect, Rules, Word, body_size, edges, in_rows
 from shokado.functions.document.layout.writing import (
     BULLET,
     CAPTION,
     ENUMERATOR,
     has_wide_letters,
     is_number,
+    is_value,
     line_text,
 )
 
@@ -21,6 +24,8 @@ NUMBER_GAP = 0.45
 JUSTIFIED_GAP = 2.0
 MARKER_GAP = 4.0
 PROSE_WORDS = 5
+# Financial tables set these apart from their number.
+CURRENCIES, CLOSERS = ("$", "€", "£", "¥"), ("%", ")", ")%")
 LEADER = re.compile(r"[.…·_]{4,}|…{2,}")
 DASHED_LINE = re.compile(r"[-=–—─]{6,}")
 
@@ -31,6 +36,10 @@ class Phrase(Rect):
     text: str
     size: float
     bold: bool
+
+    @property
+    def order(self) -> int:
+        return self.words[0].order
 
     @property
     def word_count(self) -> int:
@@ -46,10 +55,61 @@ def phrase_of(words: Sequence[Word]) -> Phrase:
 
 def find_phrases(words: Iterable[Word], rules: Rules) -> list[Phrase]:
     phrases = []
-    for row in in_rows(words):
-        walls = [rule.x0 for rule in rules.down if rule.y0 < row[0].y < rule.y1]
+    for row in _chains(words):
+        walls = [rule for rule in rules.down if rule.y0 < row[0].y < rule.y1]
         phrases += [phrase_of(run) for run in _runs(_without_leaders(row), walls)]
     return phrases
+
+
+def _chains(words: Iterable[Word]) -> list[list[Word]]:
+    """Follow each line from word to word. Columns need not share baselines, and scans drift."""
+    ordered = sorted(words, key=lambda word: word.x0)
+    unit = body_size(ordered)
+    chains: list[list[Word]] = []
+    # Each chain by the level of its last full-sized word.
+    ends: dict[int, list[tuple[float, float, list[Word]]]] = defaultdict(list)
+    for word in ordered:
+        y, size = word.y, word.size
+        level, best, least_cost = int(y // unit), None, math.inf
+        for end in (*ends[level - 1], *ends[level], *ends[level + 1]):
+            offset = abs(end[0] - y)
+            if offset < 0.45 * max(size, min(end[1], 1.6 * size)):
+                cost = abs(word.x0 - end[2][-1].x1) + 8 * offset
+                if cost < least_cost:
+                    best, least_cost = end, cost
+        if best is None:
+            chains.append([word])
+            ends[level].append((y, size, chains[-1]))
+            continue
+        best[2].append(word)
+        if size > 0.85 * best[1] or word.x0 - best[2][-2].x1 > size:
+            ends[int(best[0] // unit)].remove(best)
+            ends[level].append((y, size, best[2]))
+    return chains
+
+
+def rejoin(phrases: Sequence[Phrase]) -> list[Phrase]:
+    """Outside tables, a wide space is still a space if the next line runs across it."""
+    joined = []
+    for row in in_rows(phrases):
+        joined.append(row[0])
+        for right in row[1:]:
+            if _is_loose_space(joined[-1], right, phrases):
+                joined[-1] = phrase_of(joined[-1].words + right.words)
+            else:
+                joined.append(right)
+    return joined
+
+
+def _is_loose_space(left: Phrase, right: Phrase, phrases: Sequence[Phrase]) -> bool:
+    size = max(left.size, right.size)
+    if not 0 < right.x0 - left.x1 < JUSTIFIED_GAP * size or abs(left.y - right.y) > 0.3 * size:
+        return False
+    near = [p for p in phrases if 0.5 * size < abs(p.y - right.y) < 5 * size]
+    if sum(abs(p.x0 - right.x0) < 0.3 * size for p in near) >= 2:
+        return False
+    next_lines = [p for p in near if abs(p.y - right.y) < 2 * size]
+    return not next_lines or any(p.x0 < left.x1 and p.x1 > right.x0 for p in next_lines)
 
 
 def _without_leaders(row: list[Word]) -> list[Word]:
@@ -62,7 +122,7 @@ def _without_leaders(row: list[Word]) -> list[Word]:
     return kept
 
 
-def _runs(row: list[Word], walls: list[float]) -> list[list[Word]]:
+def _runs(row: list[Word], walls: list[Rect]) -> list[list[Word]]:
     if not row:
         return []
     gaps = [right.x0 - left.x1 for left, right in itertools.pairwise(row)]
@@ -70,7 +130,7 @@ def _runs(row: list[Word], walls: list[float]) -> list[list[Word]]:
     for index, word in enumerate(row[1:]):
         left = row[index]
         beside = gaps[max(index - 1, 0) : index] + gaps[index + 1 : index + 2]
-        walled = any(left.x1 - left.size / 4 < x < word.x0 + word.size / 4 for x in walls)
+        walled = any(left.x1 - left.size / 4 < w.x0 < word.x0 + word.size / 4 for w in walls)
         if not walled and _joins(runs[-1], word, gaps[index], beside):
             runs[-1].append(word)
         else:
@@ -81,15 +141,15 @@ def _runs(row: list[Word], walls: list[float]) -> list[list[Word]]:
 def _joins(run: list[Word], word: Word, gap: float, gaps_beside: list[float]) -> bool:
     left = run[-1]
     size = max(min(left.size, word.size), 0.7 * max(left.size, word.size))
-    if word.text in ("$", "€", "£", "¥") and is_number(left.text):
+    if word.text in CURRENCIES and (is_number(left.text) or left.text in CLOSERS):
         return gap < NUMBER_GAP * size and word.text == "€"
     if gap < NUMBER_GAP * size:
         return True
-    if left.text in ("$", "£", "¥", "€") and len(run) == 1 and is_number(word.text):
+    if left.text in CURRENCIES and len(run) == 1 and is_value(word.text):
         return gap < 10 * size
     if is_number(left.text) and is_number(word.text):
         return False
-    if gap < WORD_GAP * size or (word.text in ("%", ")", ")%") and gap < 1.5 * size):
+    if gap < WORD_GAP * size or (word.text in CLOSERS and gap < 1.5 * size):
         return True
     if len(run) == 1 and not is_number(word.text):
         is_marker = BULLET.fullmatch(left.text) or ENUMERATOR.fullmatch(left.text)

@@ -4,9 +4,10 @@ import bisect
 import itertools
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from shokado.functions.document.layout.phrases import Phrase, find_phrases
+from shokado.functions.document.layout.ruled_cells import Cell, cell_texts, is_regular
 from shokado.functions.document.layout.sheet import Rect, Rules, Word, around, in_rows
 from shokado.functions.document.layout.table_cells import cells_by_alignment
 from shokado.functions.document.layout.writing import CAPTION, NOTE, is_value, text_of
@@ -14,13 +15,11 @@ from shokado.functions.document.layout.writing import CAPTION, NOTE, is_value, t
 # In units of the body text's size.
 TOUCHING = 0.4
 MOST_GRID_PLACES = 20_000
-Table = tuple[Rect, list[list[str]]]
 
 
-@dataclass
-class Cell:
-    rows: range
-    columns: range
+class Table(NamedTuple):
+    region: Rect
+    texts: list[list[str]]
     words: list[Word]
 
 
@@ -38,8 +37,9 @@ def find_ruled_tables(
         ):
             continue
         table = _read_lattice(lattice, bounds, inside, size)
-        if table and not _goes_on_unruled(table[0], free, rules, size):
-            free = [word for word in free if not table[0].holds(word)]
+        if table and not _goes_on_unruled(table, free, rules, size):
+            taken = set(table.words)
+            free = [word for word in free if word not in taken]
             yield table
 
 
@@ -92,8 +92,8 @@ def _read_lattice(lattice: Rules, bounds: Rect, words: list[Word], size: float) 
     inside = [word for cell in filled for word in cell.words]
     if _lacks_column_rules(filled):
         grid = cells_by_alignment(find_phrases(inside, lattice), lattice)
-        return (region, grid.texts) if grid.is_regular else None
-    return region, _texts(filled, len(xs) - 1)
+        return Table(region, grid.texts, inside) if grid.is_regular else None
+    return Table(region, cell_texts(filled), inside) if is_regular(filled) else None
 
 
 def _cells(
@@ -106,13 +106,18 @@ def _cells(
         row = min(max(bisect.bisect(ys, word.y) - 1, 0), len(ys) - 2)
         placed[row, min(max(bisect.bisect(xs, word.x) - 1, 0), len(xs) - 2)].append(word)
 
-    def is_walled(row: int, column: int) -> bool:
-        y = (ys[row] + ys[row + 1]) / 2
-        if any(rule.y0 <= y <= rule.y1 for rule in walls[column]):
-            return True
-        # Some tables rule their columns in the header only.
-        left, right = placed.get((row, column - 1)), placed.get((row, column))
-        return bool(left and right and around(right).x0 - around(left).x1 > 1.4 * slack)
+    def cell_starts(row: int) -> list[int]:
+        y, inner = (ys[row] + ys[row + 1]) / 2, range(1, len(xs) - 1)
+        walled = {c for c in inner if any(rule.y0 <= y <= rule.y1 for rule in walls[c])}
+        # Some tables rule their columns in the header only, or in the body only.
+        taken = [c for c in range(len(xs) - 1) if (row, c) in placed]
+        for left, right in itertools.pairwise(taken):
+            between = range(left + 1, right + 1)
+            if walled.isdisjoint(between):
+                start, end = around(placed[row, left]).x1, around(placed[row, right]).x0
+                if end - start > 1.4 * slack:
+                    walled.add(min((abs(xs[c] - (start + end) / 2), c) for c in between)[1])
+        return [0, *sorted(walled), len(xs) - 1]
 
     def has_floor(row: int, columns: range) -> bool:
         middles = [(xs[column] + xs[column + 1]) / 2 for column in columns]
@@ -121,9 +126,8 @@ def _cells(
     cells: list[Cell] = []
     above: dict[range, Cell] = {}
     for row in range(len(ys) - 1):
-        starts = [0, *(c for c in range(1, len(xs) - 1) if is_walled(row, c)), len(xs) - 1]
         current = {}
-        for columns in itertools.starmap(range, itertools.pairwise(starts)):
+        for columns in itertools.starmap(range, itertools.pairwise(cell_starts(row))):
             own = [word for column in columns for word in placed.get((row, column), ())]
             cell = above.get(columns)
             if cell and not has_floor(row, columns) and not _starts_anew(cell.words, own):
@@ -169,50 +173,19 @@ def _lacks_column_rules(cells: list[Cell]) -> bool:
     return divided >= 3 and divided > 0.12 * lines
 
 
-def _texts(cells: list[Cell], width: int) -> list[list[str]]:
-    """A cell that spans is repeated in each place, unless it is a whole row's title."""
-    starts = {cell.columns[0] for cell in cells}
-    grid = []
-    for row in sorted({cell.rows[0] for cell in cells}):
-        present = [cell for cell in cells if row in cell.rows]
-        cuts = _unruled_row_starts([cell for cell in present if len(cell.rows) == 1])
-        for top, bottom in itertools.pairwise([-float("inf"), *cuts, float("inf")]):
-            texts = [""] * width
-            for cell in present:
-                words = [w for w in cell.words if len(cell.rows) > 1 or top <= w.y < bottom]
-                is_title = len(present) == 1 and cell.columns[0] == min(starts)
-                for column in cell.columns[:1] if is_title else starts.intersection(cell.columns):
-                    texts[column] = text_of(words)
-            grid.append(texts)
-    return grid
+def _goes_on_unruled(table: Table, words: list[Word], rules: Rules, size: float) -> bool:
+    """The boxes hold only part of a table, as when just its header or its body is shaded."""
 
+    def rows_in(top: float, bottom: float) -> list[list[Phrase]]:
+        strip = Rect(table.region.x0, top, table.region.x1, bottom)
+        if any(strip.x_overlap(r) > -size and r.y_overlap(strip) > size for r in rules.down):
+            return []
+        return in_rows(find_phrases(filter(strip.holds, words), rules))
 
-def _unruled_row_starts(cells: list[Cell]) -> list[float]:
-    """Where one ruled band holds several rows, as stacked numbers show."""
-    stacks = [in_rows(cell.words) for cell in cells]
-    numbers = [[line for line in stack if is_value(text_of(line))] for stack in stacks]
-    deep = [lines for lines in numbers if len(lines) >= 2]
-    if not deep or (len(deep) < len(cells) / 2 and max(map(len, deep)) < 4):
-        return []
-    if len(stacks[0]) < max(map(len, deep)):
-        return []
-    cuts = []
-    lines = in_rows(word for cell in cells for word in cell.words)
-    number_words = {id(line[0]) for stack in deep for line in stack}
-    had_numbers = False
-    for index, line in enumerate(lines):
-        has_numbers = any(id(word) in number_words for word in line)
-        if index and ((has_numbers and had_numbers) or not line[0].text[0].islower()):
-            cuts.append(min(word.y for word in line))
-            had_numbers = False
-        had_numbers |= has_numbers
-    return cuts
-
-
-def _goes_on_unruled(region: Rect, words: list[Word], rules: Rules, size: float) -> bool:
-    """Only the header is boxed: rows of values follow at once, outside any box."""
-    below = Rect(region.x0, region.y1, region.x1, region.y1 + 4 * size)
-    if any(below.x_overlap(rule) > -size and rule.y_overlap(below) > size for rule in rules.down):
-        return False
-    rows: list[list[Phrase]] = in_rows(find_phrases(filter(below.holds, words), rules))
-    return sum(len(row) > 1 and is_value(row[-1].text) for row in rows) >= 2
+    below = rows_in(table.region.y1, table.region.y1 + 4 * size)
+    if sum(len(row) > 1 and is_value(row[-1].text) for row in below) >= 2:
+        return True
+    above = rows_in(table.region.y0 - 2.5 * size, table.region.y0)
+    first = [text for text in table.texts[0][1:] if text]
+    starts_with_data = all(map(is_value, first))
+    return starts_with_data and any(len(row) >= max(2, len(first)) for row in above)

@@ -23,6 +23,9 @@ class Mark(NamedTuple):
     angle_deg: float = 0.0  # clockwise
     bold: bool = False
     faint: bool = False
+    # No space follows it, so the next mark may be the rest of the same word.
+    is_open: bool = False
+    order: int = 0
 
 
 @dataclass(slots=True, eq=False)
@@ -65,6 +68,9 @@ class Word(Rect):
     text: str
     size: float
     bold: bool = False
+    is_open: bool = False
+    # Its place in the order in which the page is drawn.
+    order: int = 0
 
 
 @dataclass(slots=True, eq=False)
@@ -75,6 +81,7 @@ class Piece(Rect):
     text: str
     size: float = 0.0
     lines: int = 1
+    order: int = 0
 
 
 @dataclass

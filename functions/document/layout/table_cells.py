@@ -40,10 +40,12 @@ def cells_by_alignment(phrases: Sequence[Phrase], rules: Rules) -> Grid:
     parts = [phrase for row in rows[header_count:] if len(row) > 1 for phrase in row]
     kept_in = sum(len(_span(phrase, columns)) == 1 for phrase in parts)
     counts = [count for row in body if (count := sum(map(bool, row))) > 1]
+    # A title over every column vouches for a table with many empty places.
+    is_titled = any(all(text and not is_value(text) for text in row) for row in header)
     is_regular = (
         bool(counts)
         and kept_in >= 0.85 * len(parts)
-        and statistics.mean(counts) >= 0.55 * len(columns)
+        and statistics.mean(counts) >= (0.35 if is_titled else 0.55) * len(columns)
     )
     return Grid(header + body, columns, is_regular)
 
@@ -117,13 +119,18 @@ def _split(phrase: Phrase, columns: list[Rect]) -> list[Phrase]:
     """Tight columns leave gaps hardly wider than a space."""
     if len(_span(phrase, columns)) == 1:
         return [phrase]
+    has_word_per_column = len(phrase.words) == len(_span(phrase, columns))
     runs = [[phrase.words[0]]]
     gaps = [right.x0 - left.x1 for left, right in itertools.pairwise(phrase.words)]
     for gap, word in zip(gaps, phrase.words[1:], strict=True):
         left = runs[-1][-1]
-        is_wide = gap > 0.42 * word.size and (len(gaps) == 1 or gap > 1.3 * min(gaps))
+        is_wide = gap > 0.42 * word.size and (has_word_per_column or gap > 1.3 * min(gaps))
         are_values = is_value(word.text) and is_value(left.text)
-        if (is_wide or are_values) and _span(left, columns)[-1] < _span(word, columns)[0]:
+        ends = [columns[_span(w, columns)[0]].x1 - w.x1 for w in (left, phrase.words[-1])]
+        are_flush = all(abs(end) < 0.25 * word.size for end in ends)
+        if (is_wide or are_values or are_flush) and _span(left, columns)[-1] < _span(word, columns)[
+            0
+        ]:
             runs.append([])
         runs[-1].append(word)
     return [phrase_of(run) for run in runs]
@@ -205,15 +212,17 @@ def _logical_rows(lines: list[Line], columns: list[Rect], floors: list[Rect]) ->
     labelled = sum(0 in line and len(line) > 1 for line in lines)
     every_row_is_ruled = sum(ruled) >= max(2, 0.7 * (labelled - 1))
     groups = [[lines[0]]]
-    for line, is_ruled in zip(lines[1:], ruled, strict=True):
-        if not is_ruled and _wraps(groups[-1], line, columns, every_row_is_ruled):
+    for line, below, is_ruled in zip(lines[1:], [*lines[2:], {}], ruled, strict=False):
+        if not is_ruled and _wraps(groups[-1], line, below, columns, every_row_is_ruled):
             groups[-1].append(line)
         else:
             groups.append([line])
     return groups
 
 
-def _wraps(group: list[Line], line: Line, columns: list[Rect], every_row_is_ruled: bool) -> bool:
+def _wraps(
+    group: list[Line], line: Line, below: Line, columns: list[Rect], every_row_is_ruled: bool
+) -> bool:
     above = {column: phrase for earlier in group for column, phrase in earlier.items()}
     shared = above.keys() & line.keys()
     if any(is_value(above[c].text) and is_value(line[c].text) for c in shared):
@@ -236,13 +245,14 @@ def _wraps(group: list[Line], line: Line, columns: list[Rect], every_row_is_rule
         return False
     if before.text.endswith(":") or before.bold != label.bold:
         return False
+    is_indented = label.x0 - before.x0 > 0.3 * size
+    # Under a section's title, the next row is indented too. Under a wrapped label, it is not.
+    opens_section = is_indented and 0 in below and below[0].x0 > label.x0 - 0.3 * size
     if label.text[0].islower() or label.text[0] == "(":
-        return (
-            not before.text[0].islower()
-            or len(line) < len(above)
-            or len(group) > 1
-            or len(above) == 1
-        )
-    is_full = before.x1 + label.words[0].width > columns[0].x1
+        are_lower_case_rows = before.text[0].islower() and len(group) == 1
+        return not (are_lower_case_rows and (opens_section or len(line) >= len(above) > 1))
+    if opens_section or before.x1 + label.words[0].width <= columns[0].x1:
+        return False
     ends_open = before.words[-1].text.islower() and len(before.words[-1].text) <= 3
-    return (len(above) == 1 and is_full and len(before.words) > 2) or (ends_open and is_full)
+    is_long_label = len(above) == 1 and len(before.words) > 2
+    return is_long_label or ends_open or (is_indented and len(line) == 1)

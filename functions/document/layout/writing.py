@@ -8,7 +8,7 @@ from shokado.functions.document.layout.sheet import Word, in_rows
 
 RIGHT_TO_LEFT = re.compile(r"[\u0590-\u065f\u066a-\u06ef\u06fa-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]")
 WIDE = re.compile(r"[\u2e80-\u9fff\uf900-\ufaff\uff00-\uffef]")
-BULLET = re.compile(r"[•●○◦▪■□▫‣⁃∙·►▶➢➤❖◆♦§*–-]")
+BULLET = re.compile(r"[•●○◦▪■□▫‣⁃∙·►▶➢➤❖◆♦–-]")
 ENUMERATOR = re.compile(r"\(?(\d{1,3}|[a-zA-Z]|[ivx]{1,4})[.)、]|\[\d{1,3}\]")
 CAPTION = re.compile(
     r"(Table|Tab\.|Tableau|Tabelle|Tabla|Figure|Fig\.|Exhibit|Chart|Graph|Box|表|图|圖)"
@@ -17,7 +17,9 @@ CAPTION = re.compile(
 )
 NOTE = re.compile(r"(Sources?|Notes?|资料来源|注)\s*[:：.]", re.IGNORECASE)
 NUMBER = re.compile(r"[-+−–±<>≤≥~($€£¥\[\s]*\.?\d[-\d.,:/–'\s]*[%)\]*†‡$€\s]*[a-zA-Z]?")
-NO_VALUE = re.compile(r"[-–—−†‡#*…]+|\.{2,3}|n[./]?a\.?|\(\w{1,2}\)", re.IGNORECASE)
+# "66.4% (0.8%)", "12.3 ± 0.4", "5 kg"
+MEASURE = re.compile(r"[-+−±<>~($€£¥\s]*\d[\W\d]*([a-zA-Z]{1,2}|元|万|亿)?[\W\d]*")
+NO_VALUE = re.compile(r"([$€£¥] ?)?[-–—−†‡#*…]+|\.{2,3}|n[./]?a\.?|\(\w{1,2}\)", re.IGNORECASE)
 # A hyphen after one of these belongs to the word, also at the end of a line.
 HYPHENATED_PREFIXES = frozenset({"non", "self", "well", "cross", "long", "high", "low", "third"})
 _MARKDOWN_START = re.compile(r"#{1,6}(\s|$)|[|>]|```|~~~|[-=_*]{3,}\s*$")
@@ -29,7 +31,7 @@ def is_number(text: str) -> bool:
 
 def is_value(text: str) -> bool:
     """A number, or what a table prints in place of one."""
-    return bool(NUMBER.fullmatch(text) or NO_VALUE.fullmatch(text))
+    return bool(NUMBER.fullmatch(text) or NO_VALUE.fullmatch(text) or MEASURE.fullmatch(text))
 
 
 def has_wide_letters(text: str) -> bool:
@@ -43,14 +45,15 @@ def reads_leftwards(text: str) -> bool:
 def line_text(words: Sequence[Word]) -> str:
     """`words` are left to right on the page; the text is in the order in which it is read."""
     plain = " ".join(word.text for word in words)
-    if plain.isascii():
+    if plain.isascii() and not any(word.is_open for word in words[:-1]):
         return plain
     if RIGHT_TO_LEFT.search(plain):
         words = _logical_order(words, reads_leftwards(plain))
     text = words[0].text
     for before, word in itertools.pairwise(words):
-        touching = -before.x_overlap(word) < 0.3 * word.size
-        is_unspaced = touching and WIDE.match(text[-1]) and WIDE.match(word.text)
+        gap = -before.x_overlap(word) / word.size
+        is_wide = gap < 0.3 and WIDE.match(text[-1]) and WIDE.match(word.text)
+        is_unspaced = is_wide or (before.is_open and -0.3 < gap < 0.09)
         text += word.text if is_unspaced else f" {word.text}"
     return text
 

@@ -214,6 +214,12 @@ def _degradations(
             pages=[page.number for page in scanned],
         ),
         Degradation(
+            code="furniture_left_out",
+            detail="Running headers, footers or watermarks are left out of the text.",
+            kind="note",
+            pages=[p.number for p in pages if any(not b.text.isdecimal() for b in p.furniture)],
+        ),
+        Degradation(
             code="low_confidence",
             detail="The text of these pages may hold many errors.",
             kind="note",

@@ -24,7 +24,9 @@ MOST_CANVAS_SIDE_PX = 2400
 LARGEST_LETTER_PT = 60
 # Word processors take list bullets from symbol fonts, whose codes are private.
 SYMBOL_CODES = range(0xF020, 0xF100)
-SYMBOL_FONTS = ("symbol", "wingding", "webding", "dingbat")
+PICTURE_FONTS = ("wingding", "webding", "dingbat")
+WINGDINGS = {0xFC: "✓", 0xFB: "✗", 0xFE: "☑", 0xFD: "☒", 0xA8: "☐", 0xE0: "→"}
+SYMBOLS = {0xB3: "≥", 0xA3: "≤", 0xB1: "±", 0x2D: "−", 0x2B: "+", 0x3D: "=", 0xB4: "×", 0xB0: "°"}
 
 
 @dataclass
@@ -51,7 +53,7 @@ def read_words(page: Any) -> tuple[dict[str, list[Mark]], list[Mark]]:
         for line in block.get("lines", ()):
             dx, dy = (0.0, 1.0) if line["wmode"] else line["dir"]
             angle = round(math.degrees(math.atan2(dy, dx)) + page.rotation, 1) % 360
-            for text, start, end, span, (x, y) in _words_of(line, dx, dy):
+            for text, start, end, span, (x, y), is_open in _words_of(line, dx, dy):
                 size = span["size"]
                 along = (start + end) / 2
                 down = y * dx - x * dy - (0 if line["wmode"] else BASELINE_TO_CENTRE * size)
@@ -63,8 +65,9 @@ def read_words(page: Any) -> tuple[dict[str, list[Mark]], list[Mark]]:
                 seen.add(place)
                 x, y = x * a + y * c + e, x * b + y * d + f
                 bold = bool(span["flags"] & BOLD_FLAG)
-                mark = Mark(text, x, y, end - start, size, angle, bold, _is_faint(span))
-                is_visible = span["alpha"] and span["char_flags"] & FILLED_OR_STROKED
+                is_visible = bool(span["alpha"] and span["char_flags"] & FILLED_OR_STROKED)
+                style = bold, _is_faint(span), is_open and is_visible
+                mark = Mark(text, x, y, end - start, size, angle, *style, order=len(seen))
                 is_type3 = span["font"].startswith(("Type3", "T3", "Unnamed-T3"))
                 (by_font[span["font"]] if is_visible or is_type3 else hidden).append(mark)
     return by_font, hidden
@@ -78,8 +81,8 @@ def _is_faint(span: dict[str, Any]) -> bool:
 
 def _words_of(
     line: dict[str, Any], dx: float, dy: float
-) -> Iterator[tuple[str, float, float, dict[str, Any], tuple[float, float]]]:
-    """Text, start and end along the line, the largest span, and a point on its baseline."""
+) -> Iterator[tuple[str, float, float, dict[str, Any], tuple[float, float], bool]]:
+    """Text, start and end along the line, largest span, a point on the baseline, and `is_open`."""
     glyphs: list[tuple[str, float, float]] = []
     main, origin = line["spans"][0], (0.0, 0.0)
     is_level = dx > 0.999
@@ -99,14 +102,14 @@ def _words_of(
                 is_space
                 or (is_level and max(start - glyphs[-1][2], glyphs[-1][1] - end) > widest_gap)
             ):
-                yield from ((*word, main, origin) for word in _spelled(glyphs, main["font"]))
+                yield from ((*word, main, origin, False) for word in _spelled(glyphs, main["font"]))
                 glyphs = []
             if not is_space:
                 if not glyphs or span["size"] > main["size"]:
                     main, origin = span, glyph["origin"]
                 glyphs.append((character, start, end))
     if glyphs:
-        yield from ((*word, main, origin) for word in _spelled(glyphs, main["font"]))
+        yield from ((*word, main, origin, True) for word in _spelled(glyphs, main["font"]))
 
 
 def _spelled(glyphs: list[tuple[str, float, float]], font: str) -> list[tuple[str, float, float]]:
@@ -119,10 +122,18 @@ def _spelled(glyphs: list[tuple[str, float, float]], font: str) -> list[tuple[st
         return [word for part in parts if part for word in _spelled(part, font)]
     if not text.isascii() or not text.isprintable():
         text = _normalised(text, glyphs)
-    is_symbol = len(text) == 1 and (ord(text) in SYMBOL_CODES or text == "\ufffd")
-    if is_symbol and (ord(text) in SYMBOL_CODES or any(s in font.lower() for s in SYMBOL_FONTS)):
-        text = "•"
+    if len(text) == 1:
+        text = _as_symbol(text, font.lower())
     return [(text, min(starts), max(ends))] if text else []
+
+
+def _as_symbol(character: str, font: str) -> str:
+    is_private, code = ord(character) in SYMBOL_CODES, ord(character) % 256
+    if any(name in font for name in PICTURE_FONTS) and (is_private or ord(character) < 256):
+        return WINGDINGS.get(code, "•") if "wingding" in font else "•"
+    if is_private or (character == "\ufffd" and "symbol" in font):
+        return SYMBOLS.get(code, "•")
+    return character
 
 
 def _normalised(text: str, glyphs: list[tuple[str, float, float]]) -> str:

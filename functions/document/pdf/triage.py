@@ -36,7 +36,7 @@ LEAST_GARBLED_CHARACTERS = 24
 GLANCE_PX_PER_PT = 1.25
 LEAST_OCR_SIDE_PX, MOST_OCR_SIDE_PX = 1000, 3400
 DAMAGE = re.compile(
-    r"syntax error|zlib error|errors on page|may not be correct|cannot load|non-page object"
+    r"syntax error|zlib error|errors on page|may not be correct|cannot load page|non-page object"
     r"|content stream is not a stream|premature end of data|read error",
     re.IGNORECASE,
 )
