@@ -17,10 +17,12 @@ from shokado.functions.video.index import FrameIndex, Ints
 # Where keyframes are closer than this, as in MJPEG, only some of them are looked at first.
 CLOSEST_KEYS_S = 0.4
 FLANK = 3
+# B frames can move a scheduled keyframe by this many frames.
+REORDERING = 3
 # A spike's size, over that of the next keyframe and of the anchors around it.
 SPIKE_OF_KEY, SPIKE, CLEAR_SPIKE = 0.45, 1.5, 2.0
 SLIDE_OF_KEY, SLIDE_SPIKE = 0.02, 8.0
-KEY_SIZE_JUMP = 1.15
+KEY_SIZE_JUMP, STEADY = 1.15, 1.35
 # With anchors this near a keyframe's size, or packets this even, a cut would not show.
 BLIND_OF_KEY, BLIND_VARIATION = 0.75, 0.01
 STILL_OF_KEY = 0.01
@@ -44,6 +46,7 @@ class Stretch:
     spikes: tuple[Spike, ...]
     ends_early: bool  # the next keyframe is ahead of schedule
     ends_calm: bool  # and dwarfs the anchors on one side, which it would not in fast motion
+    ends_shifted: bool  # sizes hold one level up to the next keyframe, and another after it
     is_blind: bool  # sizes say nothing here
     is_still: bool  # next to nothing was coded
     swells: bool  # sizes rise for a moment and fall again, as in a dissolve
@@ -53,8 +56,7 @@ class Stretch:
 def read_hints(index: FrameIndex) -> list[Stretch]:
     sizes = index.sizes[index.packet_of].astype(np.float64)
     keys = np.union1d(index.keyframes(), [0]).astype(np.int64)
-    in_order = index.frame_of[index.frame_of >= 0]
-    anchors = np.setdiff1d(np.unique(np.maximum.accumulate(in_order)), keys)
+    anchors = np.setdiff1d(np.flatnonzero(index.is_anchor), keys)
     before, after = _flanks(sizes[anchors])
     starts = _spaced(index, keys)
     early = _early_keys(index, keys) if len(starts) == len(keys) else set()
@@ -66,9 +68,11 @@ def read_hints(index: FrameIndex) -> list[Stretch]:
         own = sizes[anchors[inside]]
         # The next keyframe shows the new shot, so it says what a cut to it would cost.
         key_size = sizes[stop] if stop < len(index) else sizes[first] / 2
-        is_spike = (own >= SPIKE_OF_KEY * min(key_size, sizes[first] * 4)) & (
-            own >= SPIKE * after[inside]
-        )
+        cut_size = min(key_size, 4 * sizes[first])
+        if stop in early or (early and stop == len(index)):
+            # That keyframe shows another shot, and this encoder marks most cuts by itself.
+            cut_size = max(key_size, sizes[first])
+        is_spike = (own >= SPIKE_OF_KEY * cut_size) & (own >= SPIKE * after[inside])
         is_clear = (own >= CLEAR_SPIKE * after[inside]) & (own >= SPIKE * before[inside])
         is_slide = (own >= SLIDE_OF_KEY * key_size) & (
             own >= SLIDE_SPIKE * np.maximum(before[inside], after[inside])
@@ -88,6 +92,7 @@ def read_hints(index: FrameIndex) -> list[Stretch]:
                 spikes=tuple(spikes),
                 ends_early=stop in early,
                 ends_calm=bool(key_size >= 1.25 * CLEAR_SPIKE * quieter),
+                ends_shifted=_shifts(own, sizes[anchors[inside.stop :][: 2 * FLANK]]),
                 is_blind=_is_blind(sizes[first:stop], own, sizes[inner_keys], key_size),
                 is_still=bool(_typical(own) <= STILL_OF_KEY * sizes[first]),
                 swells=bool(swelling[first:stop].any()),
@@ -99,6 +104,14 @@ def read_hints(index: FrameIndex) -> list[Stretch]:
 
 def _typical(sizes: NDArray[np.float64]) -> float:
     return float(np.median(sizes)) if len(sizes) else 0.0
+
+
+def _shifts(own: NDArray[np.float64], following: NDArray[np.float64]) -> bool:
+    if min(len(own), len(following)) < 2 * FLANK:
+        return False
+    levels = [_typical(part) for part in np.array_split(own, 3)]
+    steady, following_level = max(levels) <= STEADY * min(levels), _typical(following)
+    return steady and not min(levels) / SPIKE < following_level < max(levels) * SPIKE
 
 
 def _flanks(sizes: NDArray[np.float64]) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
@@ -124,7 +137,7 @@ def _early_keys(index: FrameIndex, keys: Ints) -> set[int]:
     if not len(gaps):
         return set()
     longest, longest_s, counts = int(gaps.max()), float(gaps_s.max()), Counter(gaps.tolist())
-    at_limit = (gaps >= longest - 1) | (gaps_s >= 0.98 * longest_s)
+    at_limit = (gaps >= longest - REORDERING) | (gaps_s >= 0.98 * longest_s)
     is_round = longest % 10 == 0 or longest % 12 == 0 or abs(longest_s - round(longest_s)) < 0.02
     if at_limit.sum() == 1 and not is_round:
         # One odd longest gap is a shot's length, not a setting.

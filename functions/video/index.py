@@ -1,5 +1,6 @@
 """What the compressed stream says about each frame, read without decoding any."""
 
+import functools
 from array import array
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -40,6 +41,14 @@ class FrameIndex:
 
     def __len__(self) -> int:
         return len(self.times_s)
+
+    @functools.cached_property
+    def is_anchor(self) -> NDArray[np.bool_]:
+        """By frame: stored before every frame shown later. I and P frames are; B frames are not."""
+        anchors: NDArray[np.bool_] = (
+            self.packet_of == np.minimum.accumulate(self.packet_of[::-1])[::-1]
+        )
+        return anchors
 
     def keyframes(self) -> Ints:
         frames = self.frame_of[self.key_packets]

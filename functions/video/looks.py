@@ -57,26 +57,30 @@ class Looker:
         luma = points.to_ndarray().astype(np.float32)
         curvature = (luma[:, 2:] + luma[:, :-2] - 2 * luma[:, 1:-1]).ravel()
         sharpness = float(np.sqrt(curvature @ curvature / curvature.size))
-        return Look(number, time_s, np.array(cells.to_ndarray(), np.uint8), sharpness)
+        return Look(number, time_s, np.array(cells.to_ndarray(), np.uint8, order="C"), sharpness)
 
 
 def _gaps(a: Look, b: Look) -> NDArray[np.uint8]:
-    gaps: NDArray[np.uint8] = (np.maximum(a.cells, b.cells) - np.minimum(a.cells, b.cells)).max(0)
+    y, u, v = np.maximum(a.cells, b.cells) - np.minimum(a.cells, b.cells)
+    gaps: NDArray[np.uint8] = np.maximum(y, np.maximum(u, v))
     return gaps
 
 
 def difference(a: Look, b: Look) -> float:
     """From 0 to 1: how much of the picture is not where it was."""
-    return float(np.minimum(_gaps(a, b), SATURATED).mean()) / SATURATED
+    gaps = np.minimum(_gaps(a, b), SATURATED)
+    return int(gaps.sum(dtype=np.uint32)) / (gaps.size * SATURATED)
 
 
 def distance(a: Look, b: Look) -> float:
     """From 0 to 2: `difference` plus the change of palette, which motion alone leaves small."""
-    return difference(a, b) + max(0.0, 1 - float(a.palette @ b.palette))
+    moved = difference(a, b)
+    # A flat picture crosses the histogram's bins all at once, however little it changes.
+    return moved + min(moved, max(0.0, 1 - float(a.palette @ b.palette)))
 
 
 def changed_share(a: Look, b: Look) -> float:
-    return float((_gaps(a, b) > CHANGED).mean())
+    return int(np.count_nonzero(_gaps(a, b) > CHANGED)) / a.cells[0].size
 
 
 def correlation(a: Look, b: Look) -> float:

@@ -13,7 +13,7 @@ TRIES = 32
 
 
 def video_facts(media: Media, format: str) -> SourceFacts:
-    with reading(media, format, rough=True) as reader:
+    with reading(media, format) as reader:
         return source_facts(reader, find_display(reader))
 
 
@@ -23,7 +23,7 @@ def find_display(reader: Reader) -> Display:
     later = keyframes[:: max(1, len(keyframes) // TRIES)]
     anywhere = range(frames - 1, 0, -max(1, frames // TRIES))
     for wanted in ([0], itertools.chain(later, anywhere)):
-        for _, frame in reader.frames(wanted, passing=True):
+        for _, frame in reader.frames(wanted, passing=True, rough=True):
             return display_of(frame, reader.stream.sample_aspect_ratio)
     raise corrupt("video", "none of its frames decodes")
 

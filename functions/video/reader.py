@@ -28,12 +28,8 @@ class NvdecFailed(Exception):
 
 
 class Reader:
-    """One open video. A `rough` one skips deblocking, which thumbnails do not miss."""
-
-    def __init__(
-        self, media: Media, format: str, index: FrameIndex | None = None, rough: bool = False
-    ) -> None:
-        self._media, self._format, self._rough = media, format, rough
+    def __init__(self, media: Media, format: str, index: FrameIndex | None = None) -> None:
+        self._media, self._format, self._rough = media, format, False
         self._on_gpu = containers.wants_nvdec()
         self._gpu_fault: str | None = None
         self._damaged: set[int] = set()
@@ -62,8 +58,17 @@ class Reader:
             found.append(Degradation(code="damaged_frames", detail=detail, kind="recovered"))
         return found
 
-    def frames(self, wanted: Iterable[int], passing: bool = False) -> Iterator[Numbered]:
-        """The wanted frames that decode, in order. `passing` adds those decoded on the way."""
+    def frames(
+        self, wanted: Iterable[int], passing: bool = False, rough: bool = False
+    ) -> Iterator[Numbered]:
+        """The wanted frames that decode, in order. `passing` adds those decoded on the way.
+
+        `rough` cuts corners. Its errors grow until the next keyframe, so it suits only thumbnails.
+        """
+        if rough != self._rough and self.stream.codec_context.is_open:
+            self._reopen()
+        self._rough = rough
+        self.stream.codec_context.options = {"skip_loop_filter": "all"} if rough else {}
         remaining, last = sorted({int(number) for number in wanted}), -1
         while True:
             try:
@@ -78,6 +83,28 @@ class Reader:
                 self._on_gpu, self._gpu_fault = False, str(fault)
                 self._reopen()
                 remaining = [number for number in remaining if number > last]
+
+    def glimpse(self, key: int, frames: list[int]) -> list[Numbered]:
+        """These frames decoded straight after a keyframe, without those that they refer to.
+
+        What comes out is true only where a frame was coded afresh. A decoder may also give nothing.
+        """
+        if not self._forgives_gaps:
+            return []
+        entry = self.index.entry_packet(key)
+        chosen = {entry, *self.index.packet_of[frames].tolist()}
+        source, codec = self._packets_from(entry), self.stream.codec_context
+        codec.flush_buffers()
+        codec.skip_frame, decoded = "DEFAULT", []
+        with contextlib.suppress(av.FFmpegError):
+            for at, packet in zip(range(entry, max(chosen) + 1), source, strict=False):
+                if at in chosen:
+                    packet.pts = int(self.index.frame_of[at])
+                    decoded += codec.decode(packet)
+            decoded += codec.decode(None)
+        count("frames_decoded", len(decoded))
+        by_number = {frame.pts: frame for frame in decoded}
+        return [(number, by_number[number]) for number in frames if number in by_number]
 
     def _runs(self, wanted: list[int]) -> Iterator[tuple[int, set[int]]]:
         """Groups of frames that one unbroken stretch of packets yields."""
@@ -114,13 +141,23 @@ class Reader:
         codec = self.stream.codec_context
         if codec.is_open:
             codec.flush_buffers()
+        # Skipping even the B frames that others refer to halves the work.
+        only_anchors = wanted is not None and self.index.is_anchor[list(wanted)].all()
+        leaps = self._rough and self._forgives_gaps and only_anchors
         for at, packet in zip(packets, source, strict=False):
             number = int(self.index.frame_of[at])
             # A frame that no other refers to is skipped unless it is wanted itself.
             codec.skip_frame = "DEFAULT" if wanted is None or number in wanted else "NONREF"
+            if leaps and number >= 0 and not self.index.is_anchor[number]:
+                codec.skip_frame = "BIDIR"
             packet.pts = number
             yield from self._feed(packet, at)
         yield from self._feed(None, packets.stop - 1)
+
+    @property
+    def _forgives_gaps(self) -> bool:
+        """FFmpeg's own H.264 decoder stands the frame before in for one that is missing."""
+        return self.stream.codec_context.name == "h264" and not self._on_gpu
 
     def _feed(self, packet: "av.Packet[Any] | None", at: int) -> Iterator[Numbered]:
         try:
@@ -185,7 +222,6 @@ class Reader:
         if self._on_gpu and not codec.is_hwaccel:
             self._on_gpu, self._gpu_fault = False, f"it has no {codec.name} decoder"
         codec.thread_count, codec.thread_type = settings().video_threads, "AUTO"  # type: ignore[assignment]
-        codec.options = {"skip_loop_filter": "all"} if self._rough else {}
         self._packets: Iterator[av.Packet[Any]] = packets_of(self.container, self.stream)
         self._next_packet = 0
 
@@ -195,11 +231,9 @@ class Reader:
 
 
 @contextlib.contextmanager
-def reading(
-    media: Media, format: str, index: FrameIndex | None = None, rough: bool = False
-) -> Iterator[Reader]:
+def reading(media: Media, format: str, index: FrameIndex | None = None) -> Iterator[Reader]:
     with containers.refusing_damage():
-        reader = Reader(media, format, index, rough)
+        reader = Reader(media, format, index)
         try:
             yield reader
         finally:

@@ -18,12 +18,13 @@ from shokado.specs.results import Scene
 SHORTEST_SHOT_S = 0.25
 # A shot earns another frame by changing this many times more than it does from one sample to the
 # next: little for a whiteboard, most of the picture for a street.
-NOVELTY_STEPS, LEAST_NOVELTY, MOST_NOVELTY = 4, 0.02, 0.5
+NOVELTY_STEPS, LEAST_NOVELTY, MOST_NOVELTY = 4, 0.03, 0.5
 SHORTEST_EXTRA_GAP_S = 1.5
 # Two frames of moving footage may differ this much and still be one picture.
 MOST_REPEAT_DIFFERENCE = 0.3
 # Decoding this many pixels to reach a frame counts as much against it as being wholly untypical.
 COSTLY_PIXELS = 30_000_000
+NEAR_KEY_S = 4.0
 MOST_COMPARED, NEAREST_CHECKED = 24, 3
 
 
@@ -116,7 +117,8 @@ def choose_moments(
         else:
             original.moment.repeats_s.append(main.time_s)
             scene.repeat_of = original.scene
-        _add_changes(gallery, usable, original.look if original else main, number, scene, spread)
+        handy = _handy(usable, index, frame_pixels)
+        _add_changes(gallery, handy, original.look if original else main, number, scene, spread)
     ranked = gallery.ranked(scenes[-1].end_s - scenes[0].start_s)
     return sorted([*ranked, *unseen], key=lambda moment: not moment.is_main)
 
@@ -135,12 +137,27 @@ def _best(looks: list[Look], index: FrameIndex, frame_pixels: int) -> Look:
 
     def fault(look: Look) -> float:
         untypical = statistics.fmean(difference(look, other) for other in others)
-        packets = index.packet_of[look.frame] - index.entry_packet(look.frame)
-        cost = min(0.5, packets * frame_pixels / COSTLY_PIXELS)
+        cost = min(0.5, _pixels_to_reach(look, index, frame_pixels) / COSTLY_PIXELS)
         return float(untypical + (1 - look.sharpness / sharpest) / 2 + cost)
 
-    keyframes = [k for k in looks if index.packet_of[k.frame] == index.entry_packet(k.frame)]
+    keyframes = [look for look in looks if not _pixels_to_reach(look, index, frame_pixels)]
     return min([*others, *_few(keyframes or others)], key=fault)
+
+
+def _handy(looks: list[Look], index: FrameIndex, frame_pixels: int) -> list[Look]:
+    """Leave out those that are costly to decode, where a keyframe nearby would do."""
+    costs = [_pixels_to_reach(look, index, frame_pixels) for look in looks]
+    keys_s = [look.time_s for look, cost in zip(looks, costs, strict=True) if not cost]
+    return [
+        look
+        for look, cost in zip(looks, costs, strict=True)
+        if cost < COSTLY_PIXELS / 2
+        or not keys_s[_between(keys_s, look.time_s - NEAR_KEY_S, look.time_s + NEAR_KEY_S)]
+    ]
+
+
+def _pixels_to_reach(look: Look, index: FrameIndex, frame_pixels: int) -> int:
+    return int(index.packet_of[look.frame] - index.entry_packet(look.frame)) * frame_pixels
 
 
 def _add_changes(

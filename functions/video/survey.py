@@ -75,7 +75,7 @@ def surveyed(media: Media, format: str, wanted: Wanted, runners: Runners) -> Sur
 
 
 def survey_video(media: Media, format: str, wanted: Wanted) -> Survey:
-    with step("scenes"), reading(media, format, rough=True) as reader:
+    with step("scenes"), reading(media, format) as reader:
         index, display = reader.index, find_display(reader)
         start_s = wanted.start_s or 0.0
         end_s = min(wanted.end_s or index.duration_s, index.duration_s)

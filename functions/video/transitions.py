@@ -25,7 +25,10 @@ BLEND_LENGTHS_S = (0.3, 0.6, 1.2, 2.4, 4.0)
 BLEND_EVERY_S = 0.08
 LEAST_BLEND_DISTANCE, MOST_BLEND_CORRELATION = 0.4, 0.55
 # A blend lies near the line between its ends, and has weaker edges than they have.
-MOST_OFF_LINE, MOST_BLEND_DETAIL = 0.36, 0.8
+MOST_OFF_LINE, MOST_BLEND_DETAIL = 0.36, 0.78
+
+# Slow motion over a soft picture looks like a blend too, but of ends that are much alike.
+OFF_LINE_PER_DISTANCE = 0.3
 
 Kind = Literal["cut", "dissolve", "fade_in", "fade_out"]
 
@@ -134,14 +137,15 @@ def _blend_kind(looks: Sequence[Look], times: list[float], at: int) -> Kind | No
         after = looks[min(len(looks) - 1, bisect.bisect_left(times, times[at] + length_s / 2))]
         if middle.detail > max(before.detail, after.detail) + 1:
             continue
-        if _is_blend(before, middle, after):
+        if is_blend(before, middle, after):
             if before.is_blank or after.is_blank:
                 return "fade_in" if before.is_blank else "fade_out"
             kind = "dissolve"
     return "dissolve" if kind else None
 
 
-def _is_blend(before: Look, middle: Look, after: Look) -> bool:
+def is_blend(before: Look, middle: Look, after: Look, least_share: float = 0.3) -> bool:
+    """Whether `middle` is a mix of the other two, with at least that share of each."""
     if difference(before, after) < LEAST_BLEND_DISTANCE / 2:
         return False
     start = before.cells.ravel().astype(np.float32)
@@ -149,11 +153,12 @@ def _is_blend(before: Look, middle: Look, after: Look) -> bool:
     length = float(line @ line)
     share = float(offset @ line) / length
     off_line = (max(0.0, float(offset @ offset) / length - share**2)) ** 0.5
-    expected_detail = (1 - share) * before.detail + share * after.detail
+    unmixed_detail = (1 - share) * before.detail + share * after.detail
+    detail_loss = (1 - MOST_BLEND_DETAIL) * 4 * share * (1 - share)
     return (
-        0.3 <= share <= 0.7
-        and off_line <= MOST_OFF_LINE
-        and middle.detail <= MOST_BLEND_DETAIL * expected_detail + 1
+        least_share <= share <= 1 - least_share
+        and off_line <= min(MOST_OFF_LINE, OFF_LINE_PER_DISTANCE * distance(before, after))
+        and middle.detail <= (1 - detail_loss) * unmixed_detail + 1
         and distance(before, after) >= LEAST_BLEND_DISTANCE
         and (
             before.is_blank or after.is_blank or correlation(before, after) < MOST_BLEND_CORRELATION
