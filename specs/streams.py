@@ -12,7 +12,7 @@ from shokado.specs.speech import Segment
 STREAM_VERSION = 1
 Status = Literal["connecting", "live", "reconnecting", "ended", "failed"]
 EventType = Literal[
-    "connected", "frame", "speech", "dropped", "error", "reconnecting", "missed", "ended", "failed"
+    "connected", "frame", "sound", "dropped", "error", "reconnecting", "missed", "ended", "failed"
 ]
 
 

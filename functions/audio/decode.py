@@ -3,6 +3,7 @@
 import contextlib
 import io
 import math
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -29,6 +30,9 @@ _RUN_UP_S = 0.5
 _GAP_S = 0.08
 _MISSING_END_S = 1.0
 _WAV_PACKET_BYTES = 2**18
+# A program that streams a WAV writes a size from here up, since it cannot know the true one.
+_STREAMED_WAV_BYTES = 0x7FFF0000
+_XING_WITH_SIZE = re.compile(rb"(?:Xing|Info)\0\0\0[\x03\x07\x0b\x0f].{4}(.{4})", re.DOTALL)
 
 
 @dataclass
@@ -72,7 +76,9 @@ def read_stretch(media: Media, format: str, start_s: float, end_s: float | None)
             raise corrupt("sound", "none of its packets decodes")
         # A seek past the end finds no packet.
         duration_s = track.end_s or min(start_s, track.promised_s or 0)
-        return Reading(kept.samples(), start_s, True, duration_s, track.faults(duration_s))
+        is_short = duration_s < (track.promised_s or 0) - _MISSING_END_S
+        faults = track.faults(is_short or media.size() < 0.98 * _promised_bytes(media, format))
+        return Reading(kept.samples(), start_s, True, duration_s, faults)
 
 
 def measure_duration(media: Media, format: str) -> float:
@@ -89,6 +95,19 @@ def measure_duration(media: Media, format: str) -> float:
             if packet.pts is not None
         )
         return max(ends, default=0.0)
+
+
+def _promised_bytes(media: Media, format: str) -> int:
+    """The size that a WAV's or an MP3's header gives, or 0. FFmpeg mends a wrong one silently."""
+    with media.open() as file:
+        head = file.read(10)
+        if format == "wav" and head.startswith(b"RIFF"):
+            size = int.from_bytes(head[4:8], "little")
+            return size if size < _STREAMED_WAV_BYTES else 0
+        tag_bytes = 10 + sum(byte << 7 * (3 - at) for at, byte in enumerate(head[6:]))
+        file.seek(tag_bytes if head.startswith(b"ID3") else 0)
+        xing = _XING_WITH_SIZE.search(file.read(64)) if format == "mp3" else None
+        return int.from_bytes(xing[1], "big") if xing else 0
 
 
 @contextlib.contextmanager
@@ -195,13 +214,13 @@ class _Track:
                 in_run_up = from_s > 0 and self.end_s < from_s + _RUN_UP_S
                 self.bad_packets += not in_run_up
 
-    def faults(self, duration_s: float = math.inf) -> list[Degradation]:
+    def faults(self, ends_early: bool = False) -> list[Degradation]:
         found = {}
         if self.bad_packets:
             found["bad_packets"] = "Packets of sound that do not decode were skipped."
         if self._mended_samples:
             found["bad_samples"] = "Samples that are not numbers were set to zero."
-        if self._broke_off or duration_s < (self.promised_s or 0) - _MISSING_END_S:
+        if self._broke_off or ends_early:
             found["truncated"] = f"The sound breaks off at {self.end_s:.1f} s; the start was kept."
         return [Degradation(code=c, detail=d, kind="recovered") for c, d in found.items()]
 

@@ -2,12 +2,12 @@
 
 import bisect
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from shokado.functions.audio.fit_speech import relevance, sentences, spread
 from shokado.functions.audio.pauses import gain_for, peak
-from shokado.functions.audio.transcribe import transcribe
+from shokado.functions.audio.transcribe import job_transcript
 from shokado.functions.audio.windows import STRETCH_S, Recording, Window
 from shokado.functions.budget.text import clock, label_tokens
 from shokado.functions.job import Job
@@ -37,12 +37,17 @@ def fit_sound(
 ) -> tuple[list[AudioPart], list[Degradation]]:
     """All of it; or what bears on the question; or a recording's start; or some of all a video."""
     room = _Room(job, rule)
-    kept, is_cut = _choose(room, recording, lambda at, w: _Candidate(w, -at), stop_when_full=True)
-    how = "its start"
+    ranked = _choose(room, recording, lambda at, w: _Candidate(w, -at), stop_when_full=True)
+    is_cut, kept, how = not room.holds(ranked), room.fill(ranked), "its start"
+    if is_cut and not kept:
+        least = room.parts([_shorten(ranked[0], _LEAST_SAMPLES)])[0].tokens
+        raise budget_too_small(least, "The sound")
     if is_cut and (rank := _by_question(job, recording)):
-        kept, how = _choose(room, recording, rank)[0], "the sound that bears most on the question"
+        # The least budget has room for the start, but perhaps not for a later time's label.
+        if relevant := room.fill(_choose(room, recording, rank)):
+            kept, how = relevant, "the sound that bears most on the question"
     elif is_cut and job.kind.modality == "video":
-        kept = _choose(room, recording, lambda at, w: _Candidate(w, spread(at)))[0]
+        kept = room.fill(_choose(room, recording, lambda at, w: _Candidate(w, spread(at))))
         how = "sound from its whole length"
     with step("fit"):
         parts = room.parts(kept)
@@ -66,7 +71,7 @@ class _Room:
         self.job, self.rule = job, rule
         self.by_length = rule.pricing != "per_window"
         self.tokens = math.inf if job.budget is None else job.budget
-        self.samples = (rule.max_duration_s or math.inf) * SAMPLE_RATE
+        self.samples = rule.max_duration_s * SAMPLE_RATE // 1 if rule.max_duration_s else math.inf
 
     def seconds(self) -> float:
         """Roughly how much sound fits."""
@@ -100,18 +105,20 @@ class _Room:
             and sum(len(part.samples) for part in parts) <= self.samples
         )
 
+    def count_held(self, ranked: list[_Candidate]) -> int:
+        if self.holds(ranked):
+            return len(ranked)
+        return _most(len(ranked), lambda count: self.holds(ranked[:count]))
+
     def fill(self, ranked: list[_Candidate]) -> list[_Candidate]:
-        """The best that fit, and as much as fits of the next. Not all of `ranked` fits."""
-        whole = _most(len(ranked), lambda count: self.holds(ranked[:count]))
+        """The best that fit, and as much as fits of the next."""
+        if (whole := self.count_held(ranked)) == len(ranked):
+            return ranked
         kept, partial = ranked[:whole], ranked[whole]
         length = len(partial.window.samples)
         fitting = _most(length, lambda samples: self.holds([*kept, _shorten(partial, samples)]))
-        if fitting >= min(length, _LEAST_SAMPLES, self.samples // 2):
-            return [*kept, _shorten(partial, fitting)]
-        if not kept:
-            least = self.parts([_shorten(partial, _LEAST_SAMPLES)])[0].tokens
-            raise budget_too_small(least, "The sound")
-        return kept
+        is_useful = fitting >= min(length, _LEAST_SAMPLES, self.samples)
+        return [*kept, _shorten(partial, fitting)] if is_useful else kept
 
     def _label(self, start_s: float, heard_to_s: float) -> str:
         """A model can count time only through sound that it was given."""
@@ -136,22 +143,21 @@ Rank = Callable[[int, Window], _Candidate]
 
 def _choose(
     room: _Room, recording: Recording, rank: Rank, stop_when_full: bool = False
-) -> tuple[list[_Candidate], bool]:
-    """The best windows that fit, and whether any sound was left out."""
+) -> list[_Candidate]:
+    """Best first: the windows that fit, and one more if there is one."""
     ranked: list[_Candidate] = []
-    seen, is_cut = 0, False
-    for windows in _stretches(room, recording, room.seconds() if stop_when_full else STRETCH_S):
+    seen, longest_pause_s = 0, _LONGEST_PAUSE_S if room.by_length else None
+    enough_s = room.seconds() if stop_when_full else STRETCH_S
+    for windows in recording.stretches(room.rule.window_s, longest_pause_s, enough_s):
         ranked += [rank(at, window) for at, window in enumerate(windows, seen)]
         ranked.sort(key=lambda candidate: candidate.rank, reverse=True)
         seen += len(windows)
-        if not room.holds(ranked):
-            is_cut = True
-            # One more than fits stays, to be shortened. A copy lets the stretch's memory go.
-            count = _most(len(ranked), lambda count, ranked=ranked: room.holds(ranked[:count]))  # type: ignore[misc]
+        if (count := room.count_held(ranked)) < len(ranked):
+            # A copy lets the rest of the stretch's memory go.
             ranked = [_copied(candidate) for candidate in ranked[: count + 1]]
             if stop_when_full:
                 break
-    return (ranked if room.holds(ranked) else room.fill(ranked)), is_cut
+    return ranked
 
 
 def _copied(candidate: _Candidate) -> _Candidate:
@@ -159,18 +165,12 @@ def _copied(candidate: _Candidate) -> _Candidate:
     return _Candidate(window, candidate.rank, candidate.relevance, candidate.focus_s)
 
 
-def _stretches(room: _Room, recording: Recording, enough_s: float) -> Iterator[list[Window]]:
-    longest_pause_s = _LONGEST_PAUSE_S if room.by_length else None
-    return recording.stretches(room.rule.window_s, longest_pause_s, enough_s)
-
-
 def _by_question(job: Job, recording: Recording) -> Rank | None:
     """Rank a window by the best sentence in it. None without a question or without speech."""
     options, runners = job.options, recording.runners
     if not options.question:
         return None
-    span = {"start_s": options.start_s, "end_s": options.end_s}
-    speech = sentences(transcribe(job.media, job.kind.format, runners, options.language, **span))  # type: ignore[arg-type]
+    speech = sentences(job_transcript(job, runners))
     if not speech:
         return None
     scored = list(zip(relevance(options.question, speech, runners), speech, strict=True))

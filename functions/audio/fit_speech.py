@@ -1,5 +1,6 @@
 """A transcript within a budget."""
 
+import math
 from collections.abc import Sequence
 
 from shokado.functions.budget.text import clock, cut_text, label_tokens, text_part
@@ -15,8 +16,6 @@ _LONGEST_SENTENCE_S = 20.0
 _LONGEST_PAUSE_S = 2.0
 # A time label and a few words.
 _LEAST_TOKENS = 24
-# What is said just before or after a match often holds the answer.
-_NEIGHBOURS = 1
 
 
 def sentences(transcript: Transcript) -> list[Segment]:
@@ -46,7 +45,7 @@ def relevance(question: str, speech: Sequence[Segment], runners: Runners) -> lis
 
 def spread(index: int) -> float:
     """A rank under which any number of the best items lie evenly over the whole."""
-    return float(index & -index or "inf")
+    return index & -index or math.inf
 
 
 def fit_speech(
@@ -82,18 +81,16 @@ def fit_speech(
         kept[index], budget = part, budget - part.tokens
     detail = (
         f"The transcript needs {total} tokens. The result keeps {how}: "
-        f"{len(kept)} of {len(parts)} passages, the last one chosen perhaps in part."
+        f"{len(kept)} of {len(parts)} passages, {sum(p.tokens for p in kept.values())} tokens."
     )
     return [kept[at] for at in sorted(kept)], [Degradation(code="transcript_cut", detail=detail)]
 
 
 def _best_first(scores: Sequence[float]) -> list[int]:
-    """By score, except that the best match is followed by its neighbours, the later one first."""
+    """By score. What is said just after or before the best match often holds the answer."""
     ranked = sorted(range(len(scores)), key=scores.__getitem__, reverse=True)
-    near = [
-        at for at in (ranked[0] + _NEIGHBOURS, ranked[0] - _NEIGHBOURS) if 0 <= at < len(scores)
-    ]
-    return list(dict.fromkeys([*ranked[:2], *near, *ranked]))
+    neighbours = [at for at in (ranked[0] + 1, ranked[0] - 1) if 0 <= at < len(scores)]
+    return list(dict.fromkeys([*ranked[:2], *neighbours, *ranked]))
 
 
 def _passage(job: Job, segment: Segment, text: str, score: float | None = None) -> TextPart:

@@ -58,9 +58,10 @@ class ToMono:
 
     def _by_channel(self, frame: av.AudioFrame) -> NDArray[Any]:
         count = frame.samples
+        planes: Any = frame.planes
         if self._planar:
-            return np.array([np.frombuffer(plane, self._type, count) for plane in frame.planes])
-        packed = np.frombuffer(frame.planes[0], self._type, count * self.channels)
+            return np.array([np.frombuffer(plane, self._type, count) for plane in planes])
+        packed = np.frombuffer(planes[0], self._type, count * self.channels)
         return packed.reshape(count, self.channels).T
 
     def _convert(self, last: bool) -> Samples:
@@ -70,9 +71,9 @@ class ToMono:
             mono = self._mix(waiting[0] if len(waiting) == 1 else np.concatenate(waiting, axis=1))
         if self._resampler is not None:
             mono = self._resampler.resample_chunk(mono, last=last)
-        if self._type.kind == "f":
-            return mono / self.channels
-        return mono * np.float32(2.0 ** (1 - 8 * self._type.itemsize) / self.channels)
+        full_scale = 1.0 if self._type.kind == "f" else 2.0 ** (8 * self._type.itemsize - 1)
+        mono *= np.float32(1 / (full_scale * self.channels))
+        return mono
 
     def _mix(self, raw: NDArray[Any]) -> Samples:
         """The sum of the channels, in the source's own scale."""

@@ -106,7 +106,8 @@ def _windows(
     sounding: NDArray[np.intp], levels: NDArray[np.float64], longest: int
 ) -> list[tuple[int, int]]:
     """First and stop frames of the windows that cover these sounding frames."""
-    windows, cut = [], 0
+    windows: list[tuple[int, int]] = []
+    cut = 0
     end = min(len(levels), int(sounding[-1]) + 1 + MARGIN_FRAMES)
     while len(sounding):
         first = max(cut, int(sounding[0]) - min(MARGIN_FRAMES, longest // 4))

@@ -2,7 +2,7 @@
 
 from shokado.functions.audio.fit_sound import fit_sound
 from shokado.functions.audio.fit_speech import fit_speech, sentences
-from shokado.functions.audio.transcribe import transcribe
+from shokado.functions.audio.transcribe import job_transcript
 from shokado.functions.audio.windows import Recording
 from shokado.functions.job import Job
 from shokado.functions.runners import Runners
@@ -30,15 +30,7 @@ def _as_sound(job: Job, rule: AudioRule, runners: Runners) -> Prepared:
 
 
 def _as_transcript(job: Job, runners: Runners) -> Prepared:
-    options = job.options
-    transcript = transcribe(
-        job.media,
-        job.kind.format,
-        runners,
-        options.language,
-        start_s=options.start_s,
-        end_s=options.end_s,
-    )
+    transcript = job_transcript(job, runners)
     source = _source(job, transcript.has_audio, transcript.duration_s)
     passages, cuts = fit_speech(job, sentences(transcript), runners)
     degradations = [*transcript.degradations, *cuts]

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from shokado.functions.audio.pauses import gain_for, is_steady, peak
 from shokado.functions.audio.windows import Recording, Window
 from shokado.functions.cache import cached
+from shokado.functions.job import Job
 from shokado.functions.media import Media
 from shokado.functions.models.whisper import TRANSCRIBE, WINDOW_S, Speech, speech_model
 from shokado.functions.runners import Runners
@@ -39,6 +40,19 @@ def transcribe(
     transcript = cached(key, lambda: _transcribe(recording, language, prompt))
     chosen.check_duration(transcript.duration_s)
     return transcript
+
+
+def job_transcript(job: Job, runners: Runners) -> Transcript:
+    """In the job's language and time range."""
+    asked = job.options
+    return transcribe(
+        job.media,
+        job.kind.format,
+        runners,
+        asked.language,
+        start_s=asked.start_s,
+        end_s=asked.end_s,
+    )
 
 
 def speech_windows(

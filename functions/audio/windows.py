@@ -4,6 +4,8 @@ import dataclasses
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
+import numpy as np
+
 from shokado.functions.audio.decode import Reading, measure_duration, read_stretch
 from shokado.functions.audio.mono import Samples
 from shokado.functions.audio.pauses import cut_at_pauses
@@ -89,8 +91,14 @@ def read_windows(
     with step("decode"):
         reading = read_stretch(media, format, start_s, end_s)
     with step("trim"):
+        cuts = cut_at_pauses(reading.samples, window_s, longest_pause_s)
+        # A view would keep all the silence around it in memory.
+        is_sparse = 2 * sum(cut.stop - cut.start for cut in cuts) < len(reading.samples)
         windows = [
-            Window(round(start_s + cut.start / SAMPLE_RATE, 6), reading.samples[cut])
-            for cut in cut_at_pauses(reading.samples, window_s, longest_pause_s)
+            Window(
+                round(start_s + cut.start / SAMPLE_RATE, 6),
+                np.array(reading.samples[cut], copy=is_sparse),
+            )
+            for cut in cuts
         ]
     return dataclasses.replace(reading, samples=reading.samples[:0].copy()), windows

@@ -130,7 +130,7 @@ class _Whisper:
         model, place = self.model, self.model.device
         mels = np.stack([log_mel(item.samples, model.config.num_mel_bins) for item in items])
         sound = model.model.encoder(torch.from_numpy(mels).to(place, model.dtype)).last_hidden_state
-        cache = None
+        cache: Any = None
 
         def next_logits(ids: Any) -> Any:
             nonlocal cache
@@ -178,7 +178,7 @@ class _Whisper:
             if len(going) < len(rows):
                 keep = torch.tensor(going, device=place)
                 rows, written, sound = [rows[at] for at in going], written[keep], sound[keep]
-                cache.batch_select_indices(keep)  # type: ignore[attr-defined]
+                cache.batch_select_indices(keep)
             logits = next_logits(written[:, -1:])
 
     def _prompt_ids(self, prompt: str) -> list[int]:
@@ -193,7 +193,7 @@ class _Whisper:
         """The code for a name or a tag such as `pt-BR`, or else the model's best guess."""
         from transformers.models.whisper.tokenization_whisper import TO_LANGUAGE_CODE
 
-        codes = list(self.language_ids) or ["en"]
+        codes: list[str] = list(self.language_ids) or ["en"]
         if not asked:
             likeliest = logits[list(self.language_ids.values()) or [0]].argmax()
             return codes[int(likeliest)]
@@ -258,7 +258,8 @@ _load = load_once(_Whisper)
 def _transcribe(items: list[Speech]) -> list[list[Segment]]:
     import torch
 
-    whisper, results = _load(speech_model()), {}
+    whisper = _load(speech_model())
+    results: dict[int, list[Segment]] = {}
     with torch.inference_mode():
         for prompt in {item.prompt for item in items}:
             alike = {at: item for at, item in enumerate(items) if item.prompt == prompt}

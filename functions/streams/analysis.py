@@ -36,12 +36,12 @@ class Analyst:
         )
 
     def sound(self, sound: Sound, time_s: float) -> StreamEvent | None:
-        """None where there is no speech and nothing to flag."""
+        """None where there is neither speech nor a verdict to give."""
         from shokado.functions.audio.transcribe import transcribe
 
         options, media = self._options, Media(data=sound.pcm16_wav())
         end_s = round(time_s + len(sound.samples) / SAMPLE_RATE, 3)
-        event = StreamEvent(type="speech", time_s=time_s, end_s=end_s)
+        event = StreamEvent(type="sound", time_s=time_s, end_s=end_s)
         if options.transcribe:
             transcript = transcribe(media, "wav", self._runners, options.language)
             event.segments = [segment.shifted(time_s) for segment in transcript.segments]

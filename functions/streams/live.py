@@ -43,6 +43,12 @@ class Stream:
 
         chosen, source = settings(), options.source
         self._address = allowed_address(source, chosen.stream_hosts) if source else None
+        if options.moderate:
+            from shokado.functions.moderate import checked_context
+
+            checked_context(options.context)
+        if options.transcribe and not source:
+            raise Refusal("bad_request", "Pushed frames have no sound.", "Leave out `transcribe`.")
         self.id, self.owner, self.options = f"stream_{secrets.token_hex(12)}", owner, options
         self.events = EventLog(chosen.stream_history_bytes)
         self.finished_at: float | None = None

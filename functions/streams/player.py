@@ -97,11 +97,12 @@ class Player:
                 picture = self._painter(frame, decoder)(frame)
                 if self._sampler.is_new(picture):
                     timing = {"time_s": time_s, "arrived_at": self._arrived_at}
-                    self._send(Message(type="frame", picture=picture, **timing))  # type: ignore[arg-type]
+                    self._send(Message(type="frame", picture=picture, **timing))
                 else:
                     self._send(Message(type="unchanged", time_s=time_s))
 
     def _painter(self, frame: av.VideoFrame, decoder: "_Decoder") -> Painter:
+        settings().check_pixels(frame.width, frame.height)
         display = display_of(frame, decoder.pixel_aspect)
         if self._painting is None:
             size = {"width": display.width, "height": display.height, "decoder": decoder.name}

@@ -86,7 +86,7 @@ def _rtmp(address: Address) -> InputContainer:
 
 
 def _open(source: Any, demuxer: str, protocols: str, **options: str) -> InputContainer:
-    return av.open(
+    container: InputContainer = av.open(
         source,
         "r",
         format=demuxer,
@@ -94,6 +94,7 @@ def _open(source: Any, demuxer: str, protocols: str, **options: str) -> InputCon
         options={"max_pixels": str(min(settings().max_pixels, 2**31 - 1))},
         metadata_errors="ignore",
     )
+    return container
 
 
 def _exit_when_input_closes() -> None:

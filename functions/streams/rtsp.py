@@ -54,7 +54,7 @@ class Relay:
             ffmpeg.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
             threading.Thread(target=self._pass_requests, args=(ffmpeg,), daemon=True).start()
             try:
-                with self._server.makefile("rb", 2**16) as replies:
+                with self._server.makefile("rb") as replies:
                     while message := self._next_message(replies):
                         ffmpeg.sendall(message)
             finally:

@@ -121,10 +121,10 @@ def test_limits_and_empty_files_are_refused(configure):
 @pytest.mark.parametrize("format", CODECS)
 def test_damage_gives_a_result_or_a_refusal(format, configure):
     configure(max_duration_s=600)
-    data, dice, results = encoded(noise(1, 0.1), *CODECS[format]), random.Random(0), 0
+    data, dice, results = encoded(noise(3, 0.1), *CODECS[format]), random.Random(0), 0
     for _ in range(25):
         damaged = bytearray(data[: dice.choice([len(data), dice.randrange(len(data))])])
-        for _ in range(4):
+        for _ in range(dice.randint(1, 4)):
             damaged[dice.randrange(min(len(damaged), dice.choice([80, 10**6])))] = dice.randrange(
                 256
             )

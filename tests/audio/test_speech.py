@@ -48,6 +48,7 @@ def test_a_target_that_cannot_hear_gets_timed_text_within_any_budget(news):
     assert "train" in kept.text and "weather" not in kept.text
     (heard,) = shokado.prepare(news, target="gemini-2.0", max_tokens=130, **asked).audio
     assert heard.start_s == pytest.approx(21, abs=0.5)
+    assert shokado.prepare(news, target="gemini-2.0", max_tokens=32, **asked).tokens == 32
 
 
 def test_sound_that_is_not_speech_gives_no_words():

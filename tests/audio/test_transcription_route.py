@@ -7,6 +7,7 @@ import numpy as np
 import openai
 import pytest
 
+import shokado
 from tests.support.speech import encoded, silence, speak, spoken, wav
 
 
@@ -79,3 +80,11 @@ def test_eight_clients_share_batches_and_each_gets_its_own_words(server, create)
     assert [word for word, text in zip(words, texts, strict=True) if word not in text] == []
     requests, calls = batches() - before
     assert requests == 8 > calls
+
+
+def test_the_server_prepares_the_same_samples_as_this_process(server):
+    data = speak("Good evening.")
+    with shokado.Client(server.url) as client:
+        (remote,) = client.prepare(data, target="whisper").audio
+    (local,) = shokado.prepare(data, target="whisper").audio
+    assert remote.start_s == local.start_s and np.array_equal(remote.samples, local.samples)

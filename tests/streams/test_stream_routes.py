@@ -86,7 +86,7 @@ def test_a_key_sees_only_its_own_streams(http):
 
 
 def test_bad_requests_are_refused_and_the_stream_goes_on(http):
-    for body in ({"fps": 0}, {"watch_for": "["}, {"source": "camera"}, {"sauce": "x"}):
+    for body in ({"fps": 0}, {"watch_for": "["}, {"source": "camera"}, {"context": [1]}):
         assert http.post("/v1/streams", json=body).json()["code"] == "bad_request"
     path = opened(http)
     for data, code in [
@@ -147,6 +147,6 @@ def test_a_live_stream_is_moderated_by_its_pictures_and_its_speech(http, tmp_pat
     seen = first(events(http, path), "frame", time_s=1)["moderation"]
     assert seen["verdict"] != "allow"
     assert (seen["evidence"][0]["origin"], seen["evidence"][0]["time_s"]) == ("ocr", 1)
-    heard = first(events(http, path), "speech")
+    heard = first(events(http, path), "sound")
     assert "kill you" in heard["segments"][0]["text"] and heard["moderation"]["verdict"] != "allow"
     assert http.get(path).json()["counts"]["flagged"] >= 2

@@ -51,7 +51,7 @@ def remux(path, target, muxer, **options):
 
 
 class _Server(socketserver.ThreadingTCPServer):
-    """`connections` counts callers. With `hold`, a connection stays open and mute after the film."""
+    """`connections` counts callers. With `hold`, a connection stays open after the film."""
 
     daemon_threads = True
     request_queue_size = 64

@@ -1,0 +1,70 @@
+"""Ten minutes of 48 kHz stereo to Whisper's log-mel, beside librosa."""
+
+import subprocess
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+import av
+
+import shokado
+from loadtest.harness import ROOT, Row, against, measure, workloads
+
+COMPRESSED = {"MP3": ("mp3", "libmp3lame"), "Opus": ("opus", "libopus")}
+MOST_EXTRA_MB = 300
+
+
+def ours(path: Path) -> list:
+    return [part.log_mel() for part in shokado.prepare(path, target="whisper").audio]
+
+
+def with_librosa(path: Path) -> object:
+    import librosa
+    import numpy as np
+
+    samples, rate = librosa.load(path, sr=16_000)
+    mel = librosa.feature.melspectrogram(y=samples, sr=rate, n_fft=400, hop_length=160, n_mels=80)
+    return np.log10(np.maximum(mel, 1e-10))
+
+
+def compressed(source: Path, suffix: str, codec: str) -> Path:
+    path = source.with_suffix(f".{suffix}")
+    if not path.exists():
+        draft = path.with_stem("draft")
+        with av.open(source) as wav, av.open(draft, "w") as out:
+            stream = out.add_stream(codec, rate=48_000, layout="stereo")
+            stream.bit_rate = 96_000
+            for frame in wav.decode(audio=0):
+                out.mux(stream.encode(frame))
+            out.mux(stream.encode())
+        draft.rename(path)
+    return path
+
+
+def extra_mb(work: str, path: Path) -> float:
+    """Peak memory of a first call in a new process, over that before it. Imports count."""
+    script = (
+        "import re, sys; from pathlib import Path; from loadtest import bench_audio\n"
+        "peak = lambda: int(re.search(r'VmHWM:\\s+(\\d+)', open('/proc/self/status').read())[1])\n"
+        f"before = peak(); bench_audio.{work}(Path(sys.argv[1])); print(peak() - before)"
+    )
+    return int(subprocess.check_output([sys.executable, "-c", script, path], cwd=ROOT)) * 1024 / 1e6
+
+
+def rows() -> Iterator[Row]:
+    wav = workloads() / "speech.wav"
+    peer = measure(lambda: with_librosa(wav))
+    yield against("10 min of WAV to mel", measure(lambda: ours(wav)), "librosa", peer, 2.5)
+    extra = extra_mb("ours", wav)
+    yield Row(
+        "10 min of WAV to mel, extra memory",
+        f"{extra:.0f} MB; librosa {extra_mb('with_librosa', wav):.0f} MB",
+        f"under {MOST_EXTRA_MB} MB",
+        extra < MOST_EXTRA_MB,
+    )
+    for name, (suffix, codec) in COMPRESSED.items():
+        path = compressed(wav, suffix, codec)
+        own = measure(lambda path=path: ours(path), 3, warm_up=False)
+        peer = measure(lambda path=path: with_librosa(path), 3, warm_up=False)
+        result = against(name, own, "librosa", peer, 1).result
+        yield Row(f"10 min of {name} to mel", result)
