@@ -2,8 +2,10 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from functools import partial
 
 from shokado.functions.budget.text import cut_text, label_tokens, text_part
+from shokado.functions.cache import cached
 from shokado.functions.document.scans import read_picture_page
 from shokado.functions.image.contents import read_contents
 from shokado.functions.image.decode import decode_each
@@ -12,6 +14,7 @@ from shokado.functions.image.plan import label_of
 from shokado.functions.image.reader import open_reader
 from shokado.functions.job import Job
 from shokado.functions.media import Media
+from shokado.functions.models.ocr import ocr_version
 from shokado.functions.runners import Runners, chunks
 from shokado.functions.steps import progress, step
 from shokado.specs.pages import Page
@@ -74,7 +77,8 @@ def _read_frames(
         )
         degradations += [note for note in notes if note not in degradations]
         for frame, picture in pictures:
-            yield frame, read_picture_page(picture, frame.page or 1, runners)
+            key = ("picture-text/1", job.media.digest(), frame.index, ocr_version())
+            yield frame, cached(key, partial(read_picture_page, picture, frame.page or 1, runners))
 
 
 def list_frames(job: Job) -> tuple[SourceFacts, list[Frame], list[Degradation]]:

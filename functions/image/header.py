@@ -62,8 +62,10 @@ def refusing_damage(format: str) -> Iterator[None]:
             "Send a smaller picture.",
         ) from None
     except Exception as error:
-        reason = " ".join(str(error).split())[:200] or "its data is damaged"
-        raise corrupt(f"{format.upper()} picture", reason) from None
+        # libvips keeps one error buffer for the process, so its text may be about another file.
+        is_shared = type(error).__module__.startswith("pyvips")
+        reason = "" if is_shared else " ".join(str(error).split())[:200]
+        raise corrupt(f"{format.upper()} picture", reason or "its data is damaged") from None
 
 
 def open_image(stream: BinaryIO, format: str) -> ImageFile.ImageFile:

@@ -163,8 +163,9 @@ class Reader:
         return image
 
     def _fills_with_white(self) -> bool:
-        is_opaque = self.image is not None and not self.image.has_transparency_data
-        return not (is_opaque and self.format in ("jpeg", "png"))
+        if self.format not in ("jpeg", "png"):
+            return True
+        return bool(vips.load(self.media, self.format, lenient=True).hasalpha())
 
     def _profile(self) -> bytes | None:
         if self.image is None or self.image.mode == "LAB":

@@ -30,6 +30,7 @@ _TOKEN = re.compile(
     r"|\[(?P<bracket>[^]]*)\]|(?P<exponent>e[+-])|(?P<digit>[0#?])|(?P<sign>[.,%/@;])|(?P<text>.)",
     re.IGNORECASE | re.DOTALL,
 )
+_PLAIN = re.compile(r"(?P<grouped>#,##)?0(?:\.(?P<places>0{1,30}))?(?P<percent>%?)")
 _CONDITION = re.compile(r"(<=|>=|<>|<|>|=)\s*(-?\d+(?:\.\d+)?)")
 _COMPARE = {
     "<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge,
@@ -80,6 +81,8 @@ def display(raw: str, code: str, from_1904: bool = False) -> str:
     if code == "General":
         # Other programs store whole numbers, such as ids, that are longer than a float.
         return raw if raw.isdigit() else _general(number)
+    if plain := _PLAIN.fullmatch(code):
+        return _plain(number, plain)
     sections = [section for section in _parse(code) if _AT not in section.tokens][:3]
     if not sections:
         return _general(number)
@@ -88,6 +91,13 @@ def display(raw: str, code: str, from_1904: bool = False) -> str:
         return show_date(number, tokens, from_1904) or _general(number)
     text = " ".join(_show_number(abs(number), tokens).split())
     return f"-{text}" if is_signed and re.search("[1-9]", text) else text
+
+
+def _plain(number: float, code: re.Match[str]) -> str:
+    """The codes of most cells, without the cost of the general path."""
+    value = Decimal(f"{number:.15g}").scaleb(2 * len(code["percent"]))
+    rounded = _rounded(value, len(code["places"] or ""))
+    return format(rounded or abs(rounded), ",f" if code["grouped"] else "f") + code["percent"]
 
 
 def _general(number: float) -> str:
