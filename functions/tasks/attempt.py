@@ -34,6 +34,8 @@ class Attempt:
         self.lease = lease
         self.progress = 0.0
         self.step: str | None = None
+        # The services stop with the worker, so a fault then says nothing about the task.
+        self.is_draining = False
         self._stages: dict[str, float] = {}
         self._trace = Trace(on_progress=self._note_progress)
         self._deadline = time.monotonic() + settings().task_timeout_s
@@ -82,9 +84,11 @@ class Attempt:
             log.error("The task %s is a dead letter: %s", self.lease.task_id, refusal.code)
 
     def _has_attempts_left(self, most: int) -> bool:
-        return self.lease.attempt < min(most, settings().task_attempts)
+        return self.is_draining or self.lease.attempt < min(most, settings().task_attempts)
 
     def _try_later(self) -> None:
+        if self.is_draining:
+            return self.hand_back()
         queue().release(self.lease, wait_after(self.lease.attempt, settings().task_retry_s))
 
     def _note_progress(self, what: str, done: float, total: float) -> None:

@@ -57,6 +57,8 @@ class TaskWorker:
         """Give running tasks a moment to finish, and hand the rest back at once."""
         self._draining.set()
         self._loops[0].join()
+        for attempt in list(self._running):
+            attempt.is_draining = True
         deadline = time.monotonic() + drain_s
         while self._running and time.monotonic() < deadline:
             time.sleep(LOOK_FOR_TASKS_S)

@@ -126,6 +126,22 @@ def test_a_stopping_worker_hands_its_tasks_back_unspent():
     assert queue().take("normal").attempt == 1
 
 
+def test_an_outage_during_a_drain_is_no_fault_of_the_task(configure):
+    configure(task_attempts=1)
+    services_stopped = threading.Event()
+
+    def work(lease):
+        services_stopped.wait(60)
+        raise OUTAGE
+
+    with working(work) as worker:
+        task_id = submit()
+        eventually(lambda: get_task(task_id).status == "running")
+        threading.Timer(1, services_stopped.set).start()
+        worker.stop(drain_s=60)
+    assert (get_task(task_id).status, get_task(task_id).attempts) == ("queued", 0)
+
+
 def test_live_goes_first_and_backfill_last(configure):
     configure(task_slots=1)
     order = []

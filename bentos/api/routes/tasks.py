@@ -8,11 +8,13 @@ from fastapi import APIRouter, Query, Request, Response
 
 from shokado.bentos.api.access import AnyCaller, Caller
 from shokado.bentos.api.uploads import form_schema, read_form
+from shokado.functions.audit import audited
 from shokado.functions.stores.records import TaskFilter
 from shokado.functions.tasks.accept import new_task
 from shokado.functions.tasks.intake import Intake
 from shokado.functions.tasks.lookup import cancel_task, get_task, list_tasks, retry_task
 from shokado.specs.options import AskOptions, PrepareOptions
+from shokado.specs.refusals import Refusal
 from shokado.specs.tasks import Status, Task, TaskKind, TaskList, TaskOptions
 
 JSON = "application/json"
@@ -38,9 +40,13 @@ async def submit(request: Request, caller: AnyCaller) -> Response:
     """Queue a verb. Once this answers 202, the task survives any crash."""
     form = await read_form(request, caller)
     given = (form.files, form.fields, caller.owner, request.headers.get("idempotency-key"))
-    # Checking a file reads the disk. Checking a text costs less than a change of thread.
-    new = await asyncio.to_thread(new_task, *given) if form.files else new_task(*given)
-    task_id = await intake.submit(new)
+    try:
+        # Checking a file reads the disk. Checking a text costs less than a change of thread.
+        new = await asyncio.to_thread(new_task, *given) if form.files else new_task(*given)
+        task_id = await intake.submit(new)
+    except Refusal:
+        with audited("submit"):  # An accepted task gets its line from the worker.
+            raise
     # A repeated key gets the first answer again, whatever has become of the task.
     task = Task(task_id=task_id, kind=new.kind, priority=new.priority, status="queued")
     return Response(task.model_dump_json(), 202, {"Location": f"/v1/tasks/{task_id}"}, JSON)
