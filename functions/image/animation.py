@@ -23,7 +23,7 @@ _LOOK_SIZE = (48, 48)
 _VISIBLE_CHANGE = 12
 # Mean change from one frame to the next that makes a new picture rather than motion.
 _NEW_PICTURE = 20
-_LEAST_MOMENTS = 8
+LEAST_MOMENTS = 8
 # Browsers show a frame with a shorter delay for 100 ms.
 _LEAST_DELAY_MS, _DEFAULT_DELAY_MS = 11, 100
 # Frames cost a few bytes each, so the work is bounded in pixels: this many times `max_pixels`.
@@ -82,7 +82,8 @@ def _look(image: Image.Image) -> NDArray[np.uint8]:
 
 
 def _change(one: Moment, other: Moment) -> NDArray[np.int16]:
-    return np.abs(one.look.astype(np.int16) - other.look)
+    change: NDArray[np.int16] = np.abs(one.look.astype(np.int16) - other.look)
+    return change
 
 
 def sample(moments: list[Moment], options: Options) -> list[Moment]:
@@ -99,7 +100,7 @@ def sample(moments: list[Moment], options: Options) -> list[Moment]:
         return _at_times(inside, np.linspace(start_s, end_s, options.frames, endpoint=False))
     if options.sampling == "fps":
         return _at_times(inside, np.arange(start_s, end_s, 1 / options.fps))
-    return changed(inside, every_s=min(1.0, (end_s - start_s) / _LEAST_MOMENTS))
+    return changed(inside, every_s=min(1.0, (end_s - start_s) / LEAST_MOMENTS))
 
 
 def _at_times(moments: list[Moment], times_s: NDArray[np.float64]) -> list[Moment]:

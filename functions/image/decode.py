@@ -65,6 +65,18 @@ def read_pictures_noting(
         return pictures, reader.degradations
 
 
+def distinct_frames(reader: Reader, every_s: float) -> list[Frame]:
+    """All that the file can show: every page, or each new picture and motion once in `every_s`."""
+    frames = reader.header.frames
+    if reader.header.kind != "animation":
+        return frames
+    with refusing_damage(reader.format):
+        moments = animation.scan(reader)
+    shown = animation.changed(moments, min(every_s, moments[-1].end_s / animation.LEAST_MOMENTS))
+    poster = frames[:1] if shown[0].frame.index else []
+    return poster + [moment.frame for moment in shown]
+
+
 def decode_each(
     reader: Reader, frames: Sequence[Frame], sizes: Sequence[Size], may_all_fail: bool = False
 ) -> Iterator[tuple[int, Picture]]:

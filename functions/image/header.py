@@ -103,7 +103,7 @@ def _orientation(image: Image.Image) -> int:
         value = read(image).get(ExifTags.Base.Orientation)
     except Exception:  # Damaged metadata costs nothing but itself.
         return 1
-    return int(value) if value in range(1, 9) else 1
+    return int(value) if value and value in range(1, 9) else 1
 
 
 def _is_animated(image: Image.Image) -> bool:

@@ -5,7 +5,8 @@ import pytest
 from PIL import Image
 
 import shokado
-from shokado.functions.image.decode import read_pictures
+from shokado.functions.image.decode import distinct_frames, read_pictures
+from shokado.functions.image.reader import open_reader
 from shokado.functions.media import Media
 from shokado.specs.contracts import all_targets
 from tests.support.images import (
@@ -168,6 +169,12 @@ def test_moderation_sees_a_flash_and_a_poster():
     data = saved_all(flat([RED, GREEN, BLUE]), "png", default_image=True)
     found = read_pictures(Media(data=data), "png", 32, most=8)
     assert [picture.pil().getpixel((9, 9)) for picture, _, _ in found] == [RED, GREEN, BLUE]
+
+
+def test_distinct_frames_thin_motion_and_keep_a_flash():
+    with open_reader(Media(data=moving_dot_with_a_flash()), "gif") as reader:
+        times_s = [frame.time_s for frame in distinct_frames(reader, every_s=0.5)]
+    assert {0, 1.48, 3.96} <= set(times_s) and len(times_s) <= 12
 
 
 def test_a_target_that_does_not_see_gets_the_text():

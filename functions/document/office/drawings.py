@@ -30,7 +30,7 @@ def paragraph_text(paragraph: Element, part: Part, plain: bool = False) -> str:
             runs.append(Run(equation(child)))
         elif child.tag in ("r", "fld"):
             style, text = child.find("rPr"), child.findtext("t") or ""
-            get = {}.get if style is None else style.get
+            get = ({} if style is None else dict(style.attrib)).get
             if baseline := whole_number(get("baseline", "").rstrip("%")):
                 text = shifted(text, raised=baseline > 0)
             struck = get("strike", "noStrike") != "noStrike"

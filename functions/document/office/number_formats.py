@@ -28,7 +28,7 @@ _TOKEN = re.compile(
     r'"(?P<quoted>[^"]*)"?|\\(?P<escaped>.)|(?P<padding>[_*].)|(?P<general>general)'
     r"|(?P<date>\[(?:h+|m+|s+)\]|am/pm|a/p|y+|m+|d+|h+|s+|g+|a{3,4}|b{2,4}|e+(?![+-]))"
     r"|\[(?P<bracket>[^]]*)\]|(?P<exponent>e[+-])|(?P<digit>[0#?])|(?P<sign>[.,%/@;])|(?P<text>.)",
-    re.IGNORECASE | re.DOTALL,
+    re.IGNORECASE | re.DOTALL | re.ASCII,
 )
 _PLAIN = re.compile(r"(?P<grouped>#,##)?0(?:\.(?P<places>0{1,30}))?(?P<percent>%?)")
 _CONDITION = re.compile(r"(<=|>=|<>|<|>|=)\s*(-?\d+(?:\.\d+)?)")
@@ -147,7 +147,8 @@ def _rounded(value: Decimal, places: int) -> Decimal:
 
 
 def _fixed(value: Decimal, tokens: list[Token]) -> str:
-    kept, is_grouped = [], False
+    kept: list[Token] = []
+    is_grouped = False
     for at, token in enumerate(tokens):
         if token != _COMMA or not kept or kept[-1].kind != "digit":
             kept.append(token)
