@@ -21,6 +21,12 @@ PAGE_NUMBER = re.compile(
     re.IGNORECASE,
 )
 NUMBERED_PART = re.compile(r"(?!page|seite)[^\W\d]{3,}:?\s(no\.?\s|#)?\d+", re.IGNORECASE)
+MONEY = re.compile(r"[$€£¥]\s?\d|\d[.,]\d\d\s?(€|[A-Z]{3}\b)")
+# What a letter or an invoice prints once, at the very top.
+LETTERHEAD = re.compile(
+    r"\b(invoice|order|receipt|account|ref(erence)?|case|date|from|to|subject)\b\s*(no\b|[#:]|\S*\d)",
+    re.IGNORECASE,
+)
 DOWNLOAD_STAMP = re.compile(r"download(ed from| date)\b", re.IGNORECASE)
 
 
@@ -64,14 +70,21 @@ def margin_of(piece: Piece, pieces: Sequence[Piece], height: float, size: float)
     if PAGE_NUMBER.fullmatch(" ".join(words)) or DOWNLOAD_STAMP.match(piece.text):
         is_evident = bool(body) and (is_outermost or depth * height < limit)
     else:
-        is_numbered = is_outermost and any(
-            o.lines == 1 and o.text.split()[end].isdecimal() for o in level for end in (0, -1)
+        parts = sum(other.parts for other in level)
+        is_numbered = parts > 1 and any(
+            o.lines == 1 and o.text.lstrip("# ").split()[end].isdecimal()
+            for o in level
+            for end in (0, -1)
         )
-        is_at_edge = depth * height < limit or (is_numbered and is_top)
+        # Left, centre and right, or a title with the page's number across from it.
+        is_running_line = is_outermost and (parts >= 3 or (is_numbered and is_top))
+        is_apart = gap > (0.3 if is_running_line and is_numbered else 0.9) * size
+        is_at_edge = depth * height < limit or is_running_line
+        is_data = MONEY.search(piece.text) or (is_top and LETTERHEAD.search(piece.text))
         is_title = piece.kind == "heading" and piece.size > max(1.1 * size, LARGEST_SIZE * height)
         is_sentence = len(words) > 5 and piece.text.endswith((".", "。")) and "©" not in piece.text
         is_short = piece.lines <= 2 and not is_sentence and not is_title
-        is_evident = has_body and is_at_edge and is_short and gap > 0.9 * size
+        is_evident = has_body and is_at_edge and is_short and is_apart and not is_data
     return Margin("header" if is_top else "footer", is_evident)
 
 

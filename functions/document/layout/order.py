@@ -1,6 +1,7 @@
 """Reading order: cut the page at gutters and gaps, columns before rows."""
 
 import itertools
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import median
@@ -13,6 +14,7 @@ LEAST_GUTTER = 0.7
 LEAST_COLUMN = 7.0
 STOREY_GAP, SCANNED_STOREY_GAP = 1.5, 4.0
 MOST_DEPTH = 60
+NUMBERED = re.compile(r"(\d{1,3})[.)] ")
 
 
 Item = Phrase | Piece
@@ -49,20 +51,27 @@ def _sides(items: Sequence[Item], gutter: float, flow: Flow) -> list[list[Item]]
 def _storeys(strips: list[list[Item]], gutter: float, flow: Flow) -> list[list[Item]]:
     """Cards in a grid and stacked articles share a gutter, yet are read across before down.
 
-    It takes a gap across both columns, and the second column drawn before the first goes on.
+    It takes a gap across both columns, and a sign that the second comes before the first goes on.
     """
     least_gap = (SCANNED_STOREY_GAP if flow.scanned else STOREY_GAP) * flow.size
-    for index in range(1, len(strips)):
-        if around(strips[index]).y0 - around(strips[index - 1]).y1 > least_gap:
-            above, below = (list(itertools.chain(*s)) for s in (strips[:index], strips[index:]))
-            second, first = _sides(above, gutter, flow)[1], _sides(below, gutter, flow)[0]
-            if (
-                second
-                and first
-                and median(i.order for i in second) < median(i.order for i in first)
-            ):
-                return [above, below]
+    boxes = [around(strip) for strip in strips]
+    gaps = [(boxes[at].y0 - boxes[at - 1].y1, at) for at in range(2, len(strips))]
+    for gap, index in sorted(gaps, reverse=True):
+        if gap < least_gap:
+            break
+        above, below = (list(itertools.chain(*s)) for s in (strips[:index], strips[index:]))
+        second, first = _sides(above, gutter, flow)[1], _sides(below, gutter, flow)[0]
+        if second and first:
+            return [above, below] if _comes_before(second, first) else []
     return []
+
+
+def _comes_before(one: list[Item], other: list[Item]) -> bool:
+    """By their numbered titles where both have one, else by the order of drawing."""
+    mine, theirs = (NUMBERED.match(items[0].text) for items in (one, other))
+    if mine and theirs:
+        return int(mine[1]) < int(theirs[1])
+    return median(item.order for item in one) < median(item.order for item in other)
 
 
 def _strips(items: Sequence[R]) -> list[list[R]]:

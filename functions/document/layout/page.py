@@ -123,6 +123,6 @@ def _lines(items: list[Phrase | Piece], size: float, scanned: bool) -> list[Phra
 
 def _has_columns(pieces: list[Piece], size: float) -> bool:
     return any(
-        after.y1 < before.y0 - size and after.lines > 1
+        after.y0 < before.y1 - 2 * size and min(before.lines, after.lines) > 1
         for before, after in itertools.pairwise(pieces)
     )

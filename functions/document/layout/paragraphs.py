@@ -68,7 +68,7 @@ def _follows(group: list[Phrase], line: Phrase, leading: float, noise: float) ->
     size = max(last.size, line.size)
     if not 0 < line.y - last.y < (leading + 0.25 + noise / 2) * size or line.x_overlap(last) <= 0:
         return False
-    if abs(line.size - last.size) > noise * size:
+    if abs(line.size - last.size) > noise * size or last.parts > 1 or line.parts > 1:
         return False
     if line.bold != last.bold and not line.text[0].islower():
         return False
@@ -107,7 +107,7 @@ def _piece(group: list[Phrase], body_size: float, noise: float) -> Piece:
         kind, text = "list", text if text[0].isdigit() else f"- {text}"
     else:
         kind, text = "note" if NOTE.match(text) else "paragraph", as_plain_markdown(text)
-    return Piece(*edges(group), kind, text, size, len(group))
+    return Piece(*edges(group), kind, text, size, len(group), group[0].parts)
 
 
 def _heading_level(group: list[Phrase], text: str, ratio: float, noise: float) -> int:

@@ -42,6 +42,11 @@ class Phrase(Rect):
         return self.words[0].order
 
     @property
+    def parts(self) -> int:
+        pairs = itertools.pairwise(self.words)
+        return 1 + sum(right.x0 - left.x1 > MARKER_GAP * self.size for left, right in pairs)
+
+    @property
     def word_count(self) -> int:
         return len(self.text) // 2 if has_wide_letters(self.text) else len(self.words)
 

@@ -81,6 +81,8 @@ class Piece(Rect):
     text: str
     size: float = 0.0
     lines: int = 1
+    # How many widely spaced parts its first line has.
+    parts: int = 1
     order: int = 0
 
 

@@ -59,12 +59,16 @@ def line_text(words: Sequence[Word]) -> str:
 
 
 def _logical_order(words: Sequence[Word], leftwards: bool) -> list[Word]:
-    def runs_leftwards(word: Word) -> bool:
-        has_letters = any(map(str.isalpha, word.text))
-        return bool(RIGHT_TO_LEFT.search(word.text)) if has_letters else leftwards
-
-    groups = itertools.groupby(words, key=runs_leftwards)
-    runs = [list(run)[:: -1 if is_leftwards else 1] for is_leftwards, run in groups]
+    directions: list[bool] = []
+    for word in words:
+        if any(map(str.isalpha, word.text)):
+            directions.append(bool(RIGHT_TO_LEFT.search(word.text)))
+        else:
+            # A number after a Latin word goes with it, as in "Python 3".
+            follows_latin = directions[-1:] == [False] and word.text[0].isdigit()
+            directions.append(leftwards and not follows_latin)
+    groups = itertools.groupby(zip(directions, words, strict=True), key=lambda pair: pair[0])
+    runs = [[word for _, word in run][:: -1 if is_leftwards else 1] for is_leftwards, run in groups]
     return [word for run in (runs[::-1] if leftwards else runs) for word in run]
 
 

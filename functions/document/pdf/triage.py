@@ -24,6 +24,7 @@ from shokado.functions.media import Media
 from shokado.functions.steps import step
 from shokado.specs.pages import Page
 from shokado.specs.payloads import Picture
+from shokado.specs.refusals import Refusal
 from shokado.specs.settings import settings
 
 log = logging.getLogger("shokado")
@@ -84,9 +85,9 @@ def _survey_or_fail(document: Any, number: int) -> Survey:
             return failed_survey(number)
         with step("layout"):
             draft = _draft(content, doubted)
+    except (Refusal, ImportError, MemoryError):
+        raise
     except Exception as error:
-        if getattr(error, "code", None) == "cancelled":
-            raise
         log.warning("Page %d cannot be parsed: %r", number, error)
         return failed_survey(number)
     if not reason:
@@ -119,6 +120,13 @@ def _triage(page: Any, number: int) -> tuple[Content, list[Mark], str]:
         (garbled if _is_garbled([mark.text for mark in marks], total) else content.marks).extend(
             marks
         )
+    # Replacement text that stands in for a picture of words has no room, and loses letters.
+    crushed = [
+        m for m in content.marks if m.length < 0.06 * m.size * len(m.text) and m.text.isalnum()
+    ]
+    if sum(len(mark.text) for mark in crushed) >= LEAST_GARBLED_CHARACTERS:
+        content.marks = [mark for mark in content.marks if mark not in crushed]
+        garbled += crushed
     if settings().ocr == "always":
         doubted, content.marks = content.marks + garbled + hidden, []
         return content, doubted, "OCR is set to always"

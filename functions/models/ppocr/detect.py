@@ -21,12 +21,31 @@ BOX_PROBABILITY = 0.45
 # The detector marks the core of a line; this grows it back, as PaddleOCR's unclip ratio does.
 GROWTH = 1.5
 MOST_LINES = 5000
+LEAST_LINES_OF_A_PAGE = 5
+# A box this many times longer than it is thick shows which way its text runs.
+ELONGATED = 1.8
 MEAN = np.array([0.485, 0.456, 0.406], np.float32) * 255
 SPREAD = np.array([0.229, 0.224, 0.225], np.float32) * 255
 
 
 def find_lines(session: Any, bgr: NDArray[np.uint8]) -> list[Quad]:
     """Each quad's first edge is within 45 degrees of the x axis."""
+    quads = _find_at_best_scale(session, bgr)
+    if len(quads) < LEAST_LINES_OF_A_PAGE or not runs_down(quads):
+        return quads
+    # The detector keeps close lines apart better when they lie level.
+    level = _find_at_best_scale(session, cv2.rotate(bgr, cv2.ROTATE_90_CLOCKWISE))
+    back = [np.column_stack([quad[:, 1], bgr.shape[0] - quad[:, 0]]) for quad in level]
+    return [np.roll(quad, -1, axis=0) for quad in back]
+
+
+def runs_down(quads: list[Quad]) -> bool:
+    sizes = [quad_size(quad) for quad in quads]
+    across = sum(width for width, height in sizes if width > ELONGATED * height)
+    return sum(height for width, height in sizes if height > ELONGATED * width) > 1.5 * across
+
+
+def _find_at_best_scale(session: Any, bgr: NDArray[np.uint8]) -> list[Quad]:
     height, width = bgr.shape[:2]
     # By area, so that a long strip such as a receipt keeps its detail.
     side = max((width * height * 1.3) ** 0.5, max(width, height) / 4)

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from shokado.functions.models.ppocr.detect import Quad, quad_size
+from shokado.functions.models.ppocr.detect import ELONGATED, Quad, quad_size, runs_down
 from shokado.functions.models.ppocr.weights import Recogniser
 from shokado.functions.runners import chunks
 
@@ -14,13 +14,11 @@ HEIGHT_PX = 48
 LEAST_WIDTH_PX = 64
 MOST_WIDTH_PX = 4800
 BATCH = 3
-# A box this many times longer than it is thick shows which way its text runs.
-ELONGATED = 1.8
 SAMPLE_LINES = 4
 SAMPLE_LENGTH = 7
 SURE = 0.85
 # The model takes a step each 8 pixels, and narrow type has too few to keep doubled letters apart.
-CRAMPED_PX, CRAMPED_BELOW, STRETCH = 20, 0.97, 1.5
+CRAMPED_PX, CRAMPED_BELOW, STRETCH = 20, 0.985, 1.5
 # Characters further apart than this many line heights are separate words, space or no space.
 WORD_GAP = 1.3
 
@@ -79,10 +77,7 @@ def _turned(quad: Quad, quarter_turns: int) -> Quad:
 
 def _page_turns(model: Recogniser, bgr: NDArray[np.uint8], quads: list[Quad]) -> int:
     """The boxes give the axis of the text. Reading a few both ways gives its direction."""
-    sizes = [quad_size(quad) for quad in quads]
-    across = sum(width for width, height in sizes if width > ELONGATED * height)
-    down = sum(height for width, height in sizes if height > ELONGATED * width)
-    turns = int(down > 1.5 * across)
+    turns = int(runs_down(quads))
     longest = sorted((_turned(quad, turns) for quad in quads), key=lambda q: -quad_size(q)[0])
     sample = [_start_of(quad) for quad in longest[:SAMPLE_LINES]]
     forward = _read(model, bgr, sample)
