@@ -40,12 +40,13 @@ from shokado.specs.settings import settings
 WEIGHTS = {
     "page words": 0.5,
     "passage words": 0.5,
-    "ingredients": 1.0,
+    "ingredients": 1.5,
     "meaning": 1.0,
     "siglip": 0.5,
     "colpali": 3.0,
     "reranker": 1.0,
 }
+# Many pages of a report share some words with a statement; a power leaves the statement itself.
 SHARPNESS = 3
 RERANKED_PER_PAGE = 2
 # Logits of the reranker that count as one standard score.
