@@ -38,10 +38,10 @@ class _Layer:
 
     def __call__(self, tokens: Tensor) -> Tensor:
         projected = self.project(_normalised(tokens, self.layer.layer_norm1))
-        by_head = projected.view(len(tokens), 3, self.layer.self_attn.num_heads, -1)
-        queries, keys, values = by_head.permute(1, 2, 0, 3)
-        weights = (queries @ keys.mT).mul_(queries.shape[-1] ** -0.5).softmax(dim=-1)
-        tokens += self.mix((weights @ values).transpose(0, 1).flatten(1))
+        by_head = projected.view(1, len(tokens), 3, self.layer.self_attn.num_heads, -1)
+        queries, keys, values = by_head.to(self.layer.mlp.fc1.weight.dtype).permute(2, 0, 3, 1, 4)
+        attended = functional.scaled_dot_product_attention(queries, keys, values)[0]
+        tokens += self.mix(attended.transpose(0, 1).flatten(1).float())
         wide = self.widen(_normalised(tokens, self.layer.layer_norm2))
         # The exact GELU is within 0.001 of SigLIP's tanh form, and has the faster kernel.
         tokens += self.narrow(functional.gelu(wide))
