@@ -97,9 +97,19 @@ def _every_page(source: Source, mode: DocumentMode) -> Selection:
         selection.plans = planner.plan(source.candidates, _left(source, selection.texts))
         # Joined rows move to another page, which would mislead a citation or a page's picture.
         if source.is_pdf and not (selection.plans or question) and selection.texts == texts:
-            source.join_tables()
-            selection.texts = openings(source.texts(), room, pricing)
+            _join_tables(source, selection, room)
     return selection
+
+
+def _join_tables(source: Source, selection: Selection, room: int | None) -> None:
+    before = source.texts()
+    source.join_tables()
+    after = source.texts()
+    if changed := [page for page, text in before.items() if after.get(page) != text]:
+        selection.texts = openings(after, room, source.pricing)
+        detail = "A table that crosses these pages is given whole on the first of them."
+        note = Degradation(code="table_joined", detail=detail, kind="note", pages=changed)
+        selection.degradations.append(note)
 
 
 def _retrieve(source: Source) -> Selection:

@@ -149,6 +149,7 @@ def test_a_table_across_pages_is_one_table_in_plain_text():
     prepared = shokado.prepare(long_table_pdf(), target="text")
     assert prepared.text.count("Price") == 1
     assert "zinc-27" in prepared.passages[1].text
+    assert lost(prepared, "table_joined") == [2, 3]
     assert not cuts(prepared)
 
 

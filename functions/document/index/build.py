@@ -113,7 +113,7 @@ def page_vectors(
     """What the picture model makes of each page of a PDF. A page that fails to draw is absent."""
 
     def build() -> dict[int, NDArray[np.float16]]:
-        vectors = {}
+        vectors: dict[int, NDArray[np.float16]] = {}
         # Both models stretch a page to a square, so it is drawn as one.
         sizes = dict.fromkeys(range(1, pages + 1), (RENDER_PX, RENDER_PX))
         for tried, drawn in draw_pages(media, password, sizes, runners):

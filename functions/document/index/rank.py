@@ -25,6 +25,7 @@ from shokado.functions.document.index.words import (
     term_line,
     weighted_terms,
 )
+from shokado.functions.document.page_pictures import DECODER_FAULTS
 from shokado.functions.media import Media
 from shokado.functions.models.colpali import COLPALI_QUESTIONS, late_interaction
 from shokado.functions.models.loading import profile
@@ -247,4 +248,9 @@ def _printed_numbers(media: Media, runners: Runners, password: str | None) -> di
     from shokado.functions.document.index.folios import printed_numbers
 
     key = ("printed-numbers/1", media.digest())
-    return cached(key, lambda: runners.decode("Document", printed_numbers, media, password))
+    try:
+        return cached(key, lambda: runners.decode("Document", printed_numbers, media, password))
+    except Refusal as refusal:
+        if refusal.code not in DECODER_FAULTS:
+            raise
+        return {}  # The page at that place in the file is still found.
