@@ -37,7 +37,7 @@ def uses_int8() -> bool:
 
 @load_once
 def _load_int8(name: str) -> Any:
-    from shokado.functions.models.int8_tower import Int8Tower
+    from shokado.functions.models.int8.tower import Int8Tower
 
     model, _ = picture_embedder._load(name)
     return Int8Tower(model.vision_model)

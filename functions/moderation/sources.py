@@ -1,6 +1,5 @@
 """A file as stretches of frames, each decoded once for every detector and then let go."""
 
-import bisect
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -55,27 +54,18 @@ def picture_stretches(media: Media, format: str, runners: Runners) -> Iterator[S
 
 def read_stretch(media: Media, format: str, first: int) -> tuple[Stretch, int, int]:
     """Some of a picture file's pages or frames, where the next begin, and how many there are."""
-    from shokado.functions.image.decode import decode_each
+    from shokado.functions.image.decode import decode_each, distinct_frames
     from shokado.functions.image.reader import open_reader
 
     with step("decode"), open_reader(media, format) as reader:
-        frames, moves = list(reader.header.frames), reader.header.kind == "animation"
-        if moves:
-            frames = [frames[at] for at in _on_screen([frame.time_s or 0 for frame in frames])]
+        frames = distinct_frames(reader, settings().moderation_every_s)
+        moves = reader.header.kind == "animation"
         chosen = frames[first : first + (FRAMES_AT_ONCE if moves else STILLS_AT_ONCE)]
         side_px = settings().moderation_side_px
         sizes = [within(*f.size, side_px if moves else _still_side_px(*f.size)) for f in chosen]
         pictures = decode_each(reader, chosen, sizes, may_all_fail=first > 0)
         found = [Frame(picture, chosen[at].time_s, chosen[at].page) for at, picture in pictures]
         return Stretch(found, reader.degradations), first + len(chosen), len(frames)
-
-
-def _on_screen(starts_s: list[float]) -> list[int]:
-    """The frames that show at each look, and the last. A short loop is looked at more often."""
-    every_s = min(settings().moderation_every_s, max(starts_s[-1] / 8, 1e-3))
-    looks = (number * every_s for number in range(int(starts_s[-1] / every_s) + 1))
-    shown = {max(0, bisect.bisect_right(starts_s, at) - 1) for at in looks}
-    return sorted({0, *shown, len(starts_s) - 1})
 
 
 def _still_side_px(width: int, height: int) -> int:

@@ -1,0 +1,1 @@
+"""Modules that import torch at the top, and so stay out of the discovered ones."""
