@@ -35,6 +35,7 @@ class StreamOptions(BaseModel):
     )
     fps: float = Field(2.0, ge=0.1, le=30, description="Frames looked at each second.")
     question: str | None = Field(None, max_length=2000, description="Asked of each new frame.")
+    max_answer_tokens: int = Field(32, gt=0, le=1024)
     watch_for: Annotated[list[Description], BeforeValidator(_from_form)] = Field(
         [], max_length=32, description="Descriptions that each new frame is compared with."
     )

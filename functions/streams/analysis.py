@@ -9,8 +9,6 @@ from shokado.functions.steps import in_parallel
 from shokado.specs.payloads import SAMPLE_RATE, Picture, Sound
 from shokado.specs.streams import StreamEvent, StreamOptions
 
-_ANSWER_TOKENS = 48
-
 
 class Analyst:
     """Each call goes out alone. The services' batchers join the calls of different streams."""
@@ -57,7 +55,8 @@ class Analyst:
     def _answer(self, picture: Picture) -> Any:
         from shokado.functions.engines import complete
 
-        return complete(self._options.question or "", [picture], self._runners, _ANSWER_TOKENS)
+        asked = self._options
+        return complete(asked.question or "", [picture], self._runners, asked.max_answer_tokens)
 
     def _matches(self, picture: Picture) -> Any:
         from shokado.functions.models.picture_embedder import embed_captions, embed_pictures

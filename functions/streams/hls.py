@@ -53,7 +53,7 @@ class Playlist:
         self._http = httpx.Client(
             timeout=timeout_s, trust_env=False, verify=ssl.create_default_context()
         )
-        # Of segments that left the playlist before they were fetched. The reader resets it.
+        # Of segments that could not be fetched, or not in time. The reader resets it.
         self.missed_s = 0.0
 
     def runs(self) -> Iterator[Joined]:
@@ -78,7 +78,7 @@ class Playlist:
                 self.missed_s += (first - wanted) * (playlist.target_duration or 1)
                 run += 1
             for number, (segment, part) in enumerate(_with_ranges(playlist.segments), first):
-                if number < wanted or segment.gap_tag:
+                if number < wanted:
                     continue
                 _check_is_clear(segment)
                 init = segment.init_section
@@ -86,8 +86,11 @@ class Playlist:
                     section, run = named, run + 1
                     header = self._get(url, init.uri, _range(init.byterange))[1] if init else b""
                 run += bool(segment.discontinuity)
-                yield _Segment(run, header, self._get(url, segment.uri, part)[1])
                 wanted = number + 1
+                if data := self._fetch(url, segment, part):
+                    yield _Segment(run, header, data)
+                else:
+                    self.missed_s, run = self.missed_s + (segment.duration or 0), run + 1
             if playlist.is_endlist:
                 return
             fresh = self._read(url)[1]
@@ -95,6 +98,15 @@ class Playlist:
                 least, most = _POLL_RANGE_S
                 time.sleep(min(most, max(least, (playlist.target_duration or 1) / 8)))
             playlist = fresh
+
+    def _fetch(self, url: str, segment: Any, part: range | None) -> bytes:
+        """Empty for a segment that cannot be had. The stream goes on without it."""
+        try:
+            return b"" if segment.gap_tag else self._get(url, segment.uri, part)[1]
+        except Refusal as refusal:
+            if not refusal.retryable:
+                raise
+            return b""
 
     def _media_playlist(self) -> tuple[str, Any]:
         url, playlist = self._read(self._url)

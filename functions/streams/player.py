@@ -35,6 +35,7 @@ class Player:
 
     def count_missed(self, seconds: float) -> None:
         if seconds:
+            self._timeline.skip(seconds)
             details = {"frames": round(seconds * self._order.fps)}
             self._send(Message(type="dropped", details=details | self._sound_lost(seconds)))
 

@@ -57,6 +57,7 @@ def _play_hls(address: Address, order: Order, player: Player) -> None:
         except av.FFmpegError:
             if run.refusal is None:
                 raise
+    player.count_missed(playlist.missed_s)
 
 
 @contextlib.contextmanager

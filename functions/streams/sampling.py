@@ -54,6 +54,12 @@ class Timeline:
         """The next timestamp follows the last one, whatever it says."""
         self._shift_s = None
 
+    def skip(self, seconds: float) -> None:
+        """Leave room for a stretch that will never come."""
+        if self._zero_at is not None:
+            self._latest_s += seconds
+            self.caught_up()
+
     def advance(self, stamp_s: float, step_s: float) -> float:
         """Place the next picture's timestamp. `step_s` is how long a picture lasts."""
         ahead_s = None if self._shift_s is None else self.at(stamp_s) - self._latest_s

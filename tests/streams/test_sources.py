@@ -76,6 +76,15 @@ def test_time_runs_on_across_an_hls_discontinuity(colours, tmp_path, open_stream
     assert (first_s, first, second) == (0, "b", "r") and second_s >= 1
 
 
+def test_a_missing_hls_segment_is_counted(colours, tmp_path, open_stream, events_until):
+    files = hls_files(colours, tmp_path)
+    del files["index1.ts"]
+    with HlsServer(files) as source:
+        events = events_until(open_stream(source.url, [source]), "ended")
+    assert [colour for _, colour in shown(events)] == ["r", "b"]
+    assert shown(events)[1][0] >= 2 and events[-1].counts.dropped == 2
+
+
 def test_rtsp_follows_an_allowed_redirect_and_logs_in(colours, open_stream, events_until):
     with (
         RtspServer(colours, login=base64.b64encode(b"user:p@ss").decode()) as camera,
