@@ -32,7 +32,7 @@ if Path(__file__).resolve().parents[1] == Path.cwd():
 @bentoml.asgi_app(app, path="/")
 class Gateway(CallsServices):
     # Never called: the two meet in the queue. This makes `bentoml serve` start it.
-    worker: Any = bentoml.depends(Worker)  # type: ignore[arg-type]
+    worker: Any = bentoml.depends(Worker)
 
     @bentoml.on_startup
     async def connect(self) -> None:

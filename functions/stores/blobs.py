@@ -101,7 +101,8 @@ def _store(file: Path, path: Path) -> None:
     # The spool is on another disk. A crash could cut a copy short, so it starts as a draft.
     draft = path.with_name(f"draft-{uuid.uuid4().hex}")
     try:
-        _store(shutil.move(file, draft), path)
+        shutil.move(file, draft)
+        _store(draft, path)
     finally:
         draft.unlink(missing_ok=True)
 
