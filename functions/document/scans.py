@@ -6,7 +6,8 @@ from collections.abc import Iterator, Sequence
 
 from shokado.functions.document.layout.furniture import Draft
 from shokado.functions.document.layout.page import Content, lay_out
-from shokado.functions.document.layout.sheet import Mark
+from shokado.functions.document.layout.sheet import Mark, text_angle
+from shokado.functions.document.layout.skew import refine_angle
 from shokado.functions.models.ocr import READ_TEXT, Line
 from shokado.functions.runners import Runners
 from shokado.functions.steps import step
@@ -35,7 +36,11 @@ def lay_out_scan(known: Content, picture: Picture, lines: Sequence[Line]) -> Dra
     scale = known.width / grey.width
     grey.thumbnail((MOST_RULES_SIDE_PX, MOST_RULES_SIDE_PX))
     marks = [mark for order, line in enumerate(lines) for mark in _marks(line, scale, order)]
-    draft = lay_out(dataclasses.replace(known, marks=known.marks + marks, grey=grey, scanned=True))
+    content = dataclasses.replace(known, marks=known.marks + marks, grey=grey, scanned=True)
+    angle_deg = text_angle(content.marks)
+    if len(marks) > max(len(known.marks), 3):
+        angle_deg = refine_angle(grey, angle_deg)
+    draft = lay_out(content, angle_deg)
     exact = sum(len(mark.text) for mark in known.marks)
     sure = exact + sum(line.confidence * len(line.text) for line in lines)
     draft.page.confidence = round(sure / (exact + sum(len(line.text) for line in lines)), 3)

@@ -61,10 +61,25 @@ def test_chinese_lines_join_without_a_space(read):
     assert read(pdf)[0][0].text == "港口办公室记录每一艘进入海湾的船只。"
 
 
-@pytest.mark.parametrize("text", ["שלום לכל העולם Python 3 היום", "السلام على العالم كله"])
-def test_right_to_left_text_comes_in_reading_order(read, text):
-    pdf = make_pdf(lambda page: page.insert_htmlbox((72, 100, 500, 200), f"<p dir=rtl>{text}</p>"))
-    assert read(pdf)[0][0].text == text
+def right_to_left(text):
+    return make_pdf(lambda page: page.insert_htmlbox((72, 100, 500, 200), f"<p dir=rtl>{text}</p>"))
+
+
+def test_right_to_left_text_comes_in_reading_order(read):
+    text = "שלום לכל העולם Python 3 היום"
+    assert read(right_to_left(text))[0][0].text == text
+
+
+def test_arabic_ligatures_keep_their_letters_in_order(read, shared_data):
+    [page], _ = read((shared_data / "formats/arabic-rtl.pdf").read_bytes())
+    assert "الإنتاجية" in page.text
+
+
+def test_a_half_mapped_script_that_ocr_cannot_read_is_kept_and_flagged(read):
+    # MuPDF writes no Unicode value for the joined forms of the letter lam.
+    [page], notes = read(right_to_left("السلام على العالم كله"))
+    assert [word[0] for word in page.text.split()] == ["ا", "ع", "ا", "ك"]
+    assert notes["low_confidence"].pages == [1]
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,7 @@
 """Tables with few rules or none, found by rows of phrases that line up."""
 
 import itertools
+import math
 import re
 import statistics
 from collections.abc import Iterator, Sequence
@@ -141,10 +142,9 @@ def _runs_of_rows(
             # The rows reach into another column of the page: look at each side alone.
             other = around(intruders)
             nearby = [phrase for row in rows[max(floor, start - 3) : end + 2] for phrase in row]
-            for _, side in itertools.groupby(
-                sorted(nearby, key=lambda p: p.x), lambda p, o=other: (p.x > o.x0) + (p.x > o.x1)
-            ):
-                yield from _runs_of_rows(list(side), prose, fence, may_divide=False)
+            for left, right in itertools.pairwise([-math.inf, other.x0, other.x1, math.inf]):
+                side = [phrase for phrase in nearby if left < phrase.x <= right]
+                yield from _runs_of_rows(side, prose, fence, may_divide=False)
         elif end > start:
             first, end = _with_loose_ends(rows, floor, start, end, fence)
             yield rows[first : end + 1]

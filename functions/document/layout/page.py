@@ -57,8 +57,9 @@ class Content:
     scanned: bool = False
 
 
-def lay_out(content: Content) -> Draft:
-    frame = Frame(content.width, content.height, text_angle(content.marks))
+def lay_out(content: Content, angle_deg: float | None = None) -> Draft:
+    angle_deg = text_angle(content.marks) if angle_deg is None else angle_deg
+    frame = Frame(content.width, content.height, angle_deg)
     words, turned, furniture = upright_words(content.marks, frame, content.scanned)
     size = body_size(words)
     rules = _rules(content, frame, words, size)

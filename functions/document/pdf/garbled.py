@@ -11,12 +11,17 @@ PLAUSIBLE = re.compile(
 )
 LATIN_WORD = re.compile(r"[A-Za-z]{4,}")
 UNSPEAKABLE = re.compile(r"^[^aeiouy]+$|[^aeiouy]{6}|q[^ua]|[jvx][bcdfgjkmqvwxz]{2}")
+# Cyrillic to Tibetan, with Hebrew, Arabic and the Indic scripts; and Hangul.
+BEYOND_OCR = re.compile(r"[\u0400-\u0fff\uac00-\ud7af]")
 HAN = re.compile(r"[\u3400-\u9fff]")
 
 
 def is_unmapped(words: Sequence[str]) -> bool:
     text = "".join(words)
-    return len(UNMAPPED.findall(text)) > 0.3 * len(text)
+    if len(UNMAPPED.findall(text)) <= 0.3 * len(text):
+        return False
+    # Half of a text in a script that OCR cannot read is better than what OCR would make of it.
+    return len(BEYOND_OCR.findall(text)) < 0.4 * len(text)
 
 
 def looks_garbled(words: Sequence[str]) -> bool:

@@ -76,7 +76,7 @@ def read_words(page: Any) -> tuple[dict[str, list[Mark]], list[Mark]]:
 def _is_faint(span: dict[str, Any]) -> bool:
     darkest, lightest = (pick(span["color"].to_bytes(4)[1:]) for pick in (min, max))
     # White text sits on a dark fill, and is not faint.
-    return 0 < span["alpha"] < FAINT_ALPHA or (darkest > FAINT_GREY and lightest < 245)
+    return bool(0 < span["alpha"] < FAINT_ALPHA or (darkest > FAINT_GREY and lightest < 245))
 
 
 def _words_of(
