@@ -19,6 +19,8 @@ Ints = NDArray[np.int64]
 # A header may promise this much more than the packets hold before the file counts as cut off.
 HEADER_SLACK_S = 1.0
 USUAL_FRAME_S = 1 / 25
+# Matroska keeps times in whole milliseconds.
+ROUNDING_S = 0.001
 
 
 @dataclass(frozen=True)
@@ -56,7 +58,7 @@ class FrameIndex:
 
     def frame_at(self, time_s: float) -> int:
         """The frame that is on the screen at that time."""
-        return max(0, int(np.searchsorted(self.times_s, time_s + 1e-6, "right")) - 1)
+        return max(0, int(np.searchsorted(self.times_s, time_s + ROUNDING_S, "right")) - 1)
 
     def span(self, start_s: float | None, end_s: float | None) -> range:
         """The frames on the screen during a time range; at least one."""

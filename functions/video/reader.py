@@ -147,7 +147,9 @@ class Reader:
         for at, packet in zip(packets, source, strict=False):
             number = int(self.index.frame_of[at])
             # A frame that no other refers to is skipped unless it is wanted itself.
-            codec.skip_frame = "DEFAULT" if wanted is None or number in wanted else "NONREF"
+            # dav1d keeps the setting that it opens with.
+            is_needed = wanted is None or number in wanted or not codec.is_open
+            codec.skip_frame = "DEFAULT" if is_needed else "NONREF"
             if leaps and number >= 0 and not self.index.is_anchor[number]:
                 codec.skip_frame = "BIDIR"
             packet.pts = number

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from shokado.functions.video.index import FrameIndex
 from shokado.functions.video.looks import Look, changed_share, difference
 from shokado.functions.video.scan import Scan
-from shokado.functions.video.transitions import SLIDE_SHARE, Transition
+from shokado.functions.video.transitions import Transition
 from shokado.specs.results import Scene
 
 SHORTEST_SHOT_S = 0.25
@@ -20,6 +20,8 @@ SHORTEST_SHOT_S = 0.25
 # next: little for a whiteboard, most of the picture for a street.
 NOVELTY_STEPS, LEAST_NOVELTY, MOST_NOVELTY = 4, 0.03, 0.5
 SHORTEST_EXTRA_GAP_S = 1.5
+# In a picture that does not move at all, a changed word is news. A mouse pointer is smaller.
+FROZEN_STEP, NOTICED_SHARE = 0.001, 0.002
 # Two frames of moving footage may differ this much and still be one picture.
 MOST_REPEAT_DIFFERENCE = 0.3
 # Decoding this many pixels to reach a frame counts as much against it as being wholly untypical.
@@ -137,8 +139,8 @@ def _best(looks: list[Look], index: FrameIndex, frame_pixels: int) -> Look:
 
     def fault(look: Look) -> float:
         untypical = statistics.fmean(difference(look, other) for other in others)
-        cost = min(0.5, _pixels_to_reach(look, index, frame_pixels) / COSTLY_PIXELS)
-        return float(untypical + (1 - look.sharpness / sharpest) / 2 + cost)
+        cost = min(1, _pixels_to_reach(look, index, frame_pixels) / COSTLY_PIXELS)
+        return float(untypical + 1 - look.sharpness / sharpest + cost)
 
     keyframes = [look for look in looks if not _pixels_to_reach(look, index, frame_pixels)]
     return min([*others, *_few(keyframes or others)], key=fault)
@@ -168,14 +170,21 @@ def _add_changes(
     if not steps:
         return
     novelty = min(MOST_NOVELTY, max(LEAST_NOVELTY, NOVELTY_STEPS * statistics.median(steps)))
+    is_frozen = statistics.median(steps) < FROZEN_STEP
+
+    def is_new(look: Look, other: Look) -> bool:
+        if is_frozen:
+            return changed_share(look, other) >= NOTICED_SHARE
+        return difference(look, other) >= novelty
+
     shown_s = [main.time_s]
     for look in looks:
         is_near = any(
             abs(look.time_s - t) < SHORTEST_EXTRA_GAP_S for t in (shown_s[0], shown_s[-1])
         )
-        if is_near or difference(look, main) < novelty:
+        if is_near or not is_new(look, main):
             continue
-        if all(difference(look, other.look) >= novelty for other in gallery.nearest(look)):
+        if all(is_new(look, other.look) for other in gallery.nearest(look)):
             moment = Moment(look.frame, look.time_s, scene.end_s, is_main=False)
             gallery.add(_Shown(moment, look, number, spread))
             shown_s.append(look.time_s)
@@ -202,7 +211,7 @@ class _Gallery:
         """An earlier picture that differs from this no more than their shots move anyway."""
         for other in self.nearest(look):
             tolerance = min(MOST_REPEAT_DIFFERENCE, max(spread, other.spread))
-            is_identical = changed_share(look, other.look) < SLIDE_SHARE / 2
+            is_identical = changed_share(look, other.look) < NOTICED_SHARE
             if is_identical or difference(look, other.look) < tolerance:
                 return other
         return None

@@ -12,7 +12,7 @@ from shokado.functions.video.looks import Look, changed_share, correlation, diff
 
 # A cut is a step that stands out from the motion within this time of it.
 NEARBY_S = 0.35
-# At a few frames a second, the nearest two steps count, unless the picture was held this long.
+# At a few frames a second, the step on each side counts, unless the picture was held this long.
 HELD_S = 2.1
 SURE_STEP, LARGE_STEP = 1.1, 0.2
 OVER_MOTION, TIMES_MOTION = 0.35, 3.0
@@ -63,15 +63,15 @@ def _stands_out(looks: Sequence[Look], times: list[float], steps: list[float], a
     step = steps[at]
     if step >= SURE_STEP:
         return True
-    first = min(at - 2, bisect.bisect_left(times, times[at] - NEARBY_S))
-    stop = max(at + 3, bisect.bisect_right(times, times[at] + NEARBY_S))
+    first = min(at - 1, bisect.bisect_left(times, times[at] - NEARBY_S))
+    stop = max(at + 2, bisect.bisect_right(times, times[at] + NEARBY_S))
     near = sorted(
         steps[other]
         for other in range(max(1, first), min(stop, len(steps)))
         if other != at and abs(times[other] - times[at]) <= HELD_S
     )
     # The largest may be another cut. A median would be 0 where frames are shown twice.
-    motion = near[-2:][0] if near else 0.0
+    motion = near[-2] if len(near) > 2 else max(near, default=0.0)
     if step >= LARGE_STEP:
         return step >= min(motion + OVER_MOTION, motion * TIMES_MOTION)
     is_sudden = step >= TIMES_STILLNESS * motion
