@@ -13,7 +13,7 @@ from shokado.specs.payloads import Picture
 SIDE_PX = 112
 CELL_PX = 7
 # Mean difference of a cell in its most changed colour, in levels of 255.
-NEW_CELL = 24
+NEW_CELL = 30
 # Of 256. A classifier of whole pictures does not notice a thing that covers less than this 2%.
 LEAST_NEW_CELLS = 5
 # Mean difference of the whole picture, which a change in something dim shows up in.

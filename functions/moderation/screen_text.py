@@ -1,7 +1,7 @@
 """The text in a video's frames. What has not changed is neither looked for nor read again."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,7 +13,7 @@ from shokado.functions.models.ppocr.detect import Quad, quad_size
 from shokado.functions.models.text_finder import FIND_LINE_CORNERS
 from shokado.functions.moderation.captions import Shown, as_passages
 from shokado.functions.moderation.detectors import Frame, Passage
-from shokado.functions.moderation.strokes import busy_rows, same_writing
+from shokado.functions.moderation.strokes import busy_rows, fine_print_rows, same_writing
 from shokado.functions.runners import Runners
 from shokado.functions.steps import count
 from shokado.specs.parts import Box
@@ -59,48 +59,68 @@ def read_moving(frames: Sequence[Frame], runners: Runners) -> list[Passage]:
     return as_passages(screens)
 
 
+@dataclass(frozen=True)
+class _Band:
+    """Rows of a reduced frame."""
+
+    frame: int
+    reduced: Any
+    top: int
+    bottom: int
+
+
 def _find(images: list[Any], runners: Runners) -> list[list[Quad]]:
     """Per frame, the lines within the rows where there could be new text."""
-    pixels = settings().moderation_text_pixels
-    small = [_reduced(image, pixels) for image in images]
-    pairs = zip([None, *small], small, strict=False)
-    bands = {n: busy_rows(before, now, STRIDE_PX) for n, (before, now) in enumerate(pairs)}
-    found = _find_in_bands(dict(enumerate(small)), bands, images, runners)
-
-    closer, closer_bands = {}, {}
-    for n, quads in found.items():
-        scale = len(small[n]) / len(images[n])
-        if scale < 0.8 and (thin := [quad for quad in quads if _is_thin(quad * scale)]):
-            closer[n] = _reduced(images[n], pixels * CLOSER_PIXELS)
-            rows = np.concatenate(thin)[:, 1] * len(closer[n]) / len(images[n])
-            top, bottom = int(rows.min()) - STRIDE_PX, int(rows.max()) + STRIDE_PX
-            closer_bands[n] = max(0, top), min(len(closer[n]), bottom)
-    for n, quads in _find_in_bands(closer, closer_bands, images, runners).items():
-        scale = len(small[n]) / len(images[n])
-        thick = [quad for quad in found[n] if not _is_thin(quad * scale)]
-        if new := [quad for quad in quads if not any(_lies_within(quad, old) for old in thick)]:
-            found[n] = thick + new
-    return [found.get(n, []) for n in range(len(images))]
-
-
-def _find_in_bands(
-    reduced: dict[int, Any], bands: dict[int, tuple[int, int]], images: list[Any], runners: Runners
-) -> dict[int, list[Quad]]:
-    """In the pixels of the whole frames."""
-    numbers = [n for n, (top, bottom) in bands.items() if top < bottom]
-    crops = [Picture.from_array(reduced[n][slice(*bands[n])]) for n in numbers]
-    found = {}
-    for n, quads in zip(numbers, runners.infer(FIND_LINE_CORNERS, crops), strict=True):
-        scale = np.divide(images[n].shape[1::-1], reduced[n].shape[1::-1])
-        found[n] = [((quad + np.array([0, bands[n][0]])) * scale).astype("f4") for quad in quads]
+    small = [_reduced(image, settings().moderation_text_pixels) for image in images]
+    pairs = enumerate(zip([None, *small], small, strict=False))
+    bands = [_Band(n, now, *busy_rows(before, now, STRIDE_PX)) for n, (before, now) in pairs]
+    found: list[list[Quad]] = [[] for _ in images]
+    for n, quad in _find_in(bands, images, runners):
+        found[n].append(quad)
+    scales = [len(reduced) / len(image) for reduced, image in zip(small, images, strict=True)]
+    for n, quad in _find_in(list(_closer_bands(images, scales, found)), images, runners):
+        if not any(_lies_within(quad, old) and not _is_thin(old * scales[n]) for old in found[n]):
+            found[n] = [old for old in found[n] if not _lies_within(old, quad)] + [quad]
     return found
+
+
+def _closer_bands(
+    images: list[Any], scales: list[float], found: list[list[Quad]]
+) -> Iterator[_Band]:
+    """Where there are signs of print too small for the reduced frame."""
+    before = None
+    for n, image in enumerate(images):
+        if scales[n] > 0.8:
+            continue
+        closer = _reduced(image, settings().moderation_text_pixels * CLOSER_PIXELS)
+        grey, factor = _grey(closer), np.divide(closer.shape[1::-1], image.shape[1::-1])
+        rows = fine_print_rows(before, grey, [quad * factor for quad in found[n]])
+        rows += [int(q[:, 1].mean() * factor[1]) for q in found[n] if _is_thin(q * scales[n])]
+        before, wanted = grey, np.zeros(len(closer), np.int8)
+        for row in rows:
+            wanted[max(0, row - STRIDE_PX) : row + STRIDE_PX] = 1
+        for top, bottom in np.flatnonzero(np.diff(wanted, prepend=0, append=0)).reshape(-1, 2):
+            yield _Band(n, closer, int(top), int(bottom))
+
+
+def _find_in(bands: list[_Band], images: list[Any], runners: Runners) -> Iterator[tuple[int, Quad]]:
+    """Each line with its frame's number, in the pixels of the whole frame."""
+    bands = [band for band in bands if band.top < band.bottom]
+    crops = [Picture.from_array(band.reduced[band.top : band.bottom]) for band in bands]
+    for band, quads in zip(bands, runners.infer(FIND_LINE_CORNERS, crops), strict=True):
+        scale = np.divide(images[band.frame].shape[1::-1], band.reduced.shape[1::-1])
+        for quad in quads:
+            yield band.frame, ((quad + np.array([0, band.top])) * scale).astype("f4")
 
 
 def _reduced(image: Any, pixels: int) -> Any:
     height, width = image.shape[:2]
     scale = min(1.0, math.sqrt(pixels / (width * height)))
     size = [max(1, round(side * scale / STRIDE_PX)) * STRIDE_PX for side in (width, height)]
-    return cv2.resize(image, size, interpolation=cv2.INTER_AREA)
+    # Averaging is slow at an uneven ratio, and only a large reduction needs it.
+    return cv2.resize(
+        image, size, interpolation=cv2.INTER_AREA if scale < 0.5 else cv2.INTER_LINEAR
+    )
 
 
 def _is_thin(quad: Quad) -> bool:

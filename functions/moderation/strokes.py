@@ -11,6 +11,9 @@ LEAST_CONTRAST = 24
 LEAST_EDGE_SHARE = 0.25
 WORD_PATCH_PX = (24, 5)
 MARGIN_PX = 16
+# Small print: this share of a patch lies on upright edges of this contrast.
+FINE_CONTRAST, FINE_SHARE, FINE_PATCH_PX = 64, 0.25, (48, 7)
+MOST_FINE_ROWS = 2
 INK_RANGE = 40
 MOST_CHANGED_INK = 0.12
 
@@ -30,6 +33,21 @@ def busy_rows(before: Any | None, now: Any, stride_px: int) -> tuple[int, int]:
     height = min(len(now), wanted + -wanted % stride_px)
     top = min(max(0, int(rows[0] + rows[-1] - height) // 2), len(now) - height)
     return top, top + height
+
+
+def fine_print_rows(before: Any | None, now: Any, known: list[Any]) -> list[int]:
+    """The rows of a grey frame that look most like new small print, outside the known lines."""
+    edges = cv2.absdiff(now, np.roll(now, 2, axis=1)) > FINE_CONTRAST
+    if before is not None and before.shape == now.shape:
+        edges &= cv2.dilate(cv2.absdiff(before, now), np.ones((3, 3), np.uint8)) > LEAST_CONTRAST
+    marks = edges.astype(np.float32)
+    for corners in known:
+        cv2.fillConvexPoly(marks, corners.round().astype(np.int32), 0)
+    density, rows = cv2.blur(marks, FINE_PATCH_PX).max(axis=1), list[int]()
+    while len(rows) < MOST_FINE_ROWS and density.max() > FINE_SHARE:
+        rows.append(row := int(density.argmax()))
+        density[max(0, row - MARGIN_PX) : row + MARGIN_PX] = 0
+    return rows
 
 
 def _strongest(colours: Any) -> Any:

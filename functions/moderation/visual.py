@@ -39,6 +39,8 @@ ORDINARY = (
 # SigLIP's own temperature, and the cosine below which a caption does not describe a picture.
 SHARPNESS = 115.0
 LEAST_COSINE = 0.06
+# Violations are rare, so a description that only just beats the others is probably wrong.
+EVEN_ODDS_MARGIN = 0.012
 # The correlation at which a logo is as likely there as not, and how fast that changes.
 LOGO_EVEN_ODDS, LOGO_SHARPNESS = 0.55, 15.0
 
@@ -79,7 +81,7 @@ def match_descriptions(frames: Sequence[Frame], policy: Policy, runners: Runners
         like, unlike = np.hsplit(cosines, [len(wanted.descriptions)])
         margins = like.max(axis=1) - np.maximum(ordinary, unlike.max(axis=1, initial=-1))
         for number, (margin, best) in enumerate(zip(margins, like.argmax(axis=1), strict=True)):
-            score = _sigmoid(SHARPNESS * margin)
+            score = _sigmoid(SHARPNESS * (margin - EVEN_ODDS_MARGIN))
             signals.append(Signal(number, wanted.category, score, detail=wanted.descriptions[best]))
     return Findings(settings().picture_embedder, signals)
 
