@@ -65,7 +65,7 @@ def test_a_stream_passes_through_with_its_usage(chat):
 
 def test_a_tiled_model_gets_its_setting(chat, upstream):
     chat(model="intern", messages=[showing(data_url(PHOTO))])
-    assert upstream.requests[-1]["body"]["mm_processor_kwargs"] == {"max_dynamic_patch": 2}
+    assert upstream.requests[-1]["body"]["mm_processor_kwargs"] == {"max_dynamic_patch": 3}
 
 
 def test_a_document_becomes_text_and_its_control_tokens_stay_text(chat, upstream):
