@@ -33,6 +33,8 @@ RARE = re.compile(
     "\u3000-\u30ff\u4e00-\u9fff\uac00-\ud7a3\uff00-\uff9f\U0001f300-\U0001faff]"
 )
 TABLE_RULE = r"^ *\|? *:?-{2,}:? *\|[-:| ]*\r?$"
+# A Markdown heading has a blank line after it more often than not; an export's notes do not.
+LEADING_COMMENTS = re.compile(r"\A(?:# [^\n]*\n)++(?=[^\s*+-])")
 MARKDOWN = re.compile(
     rf"^#{{1,6}} +\S|^```|{TABLE_RULE}|\[[^][\n]{{1,200}}\]\([^\s()]{{1,300}}\)"
     r"|(?<![\w*])\*\*\w[^*\n]{0,200}\*\*",
@@ -66,9 +68,19 @@ def _as_text(data: bytes) -> str | None:
     is_filler = len(narrow) > 16 and not narrow.strip("\xff")
     if narrow and not is_filler and _share(NOT_TEXT, narrow) <= 0.01:
         return narrow
+    if _is_padded_inside(narrow):
+        return narrow.replace("\0", "")
     # ASCII read in the wrong byte order is valid Chinese, so the reading with more spaces wins.
     plausible = (name for name in UNMARKED_WIDE if _is_plausible(_decode(data[:1024], name)))
     return max((_decode(data, name) for name in plausible), key=_ascii_length, default=None)
+
+
+def _is_padded_inside(text: str) -> bool:
+    """Database exports fill out fields with zeros. Wide text has no long runs without one."""
+    pieces = [piece for piece in text[:4096].split("\0") if piece]
+    joined = "".join(pieces)
+    is_mostly_ascii = _ascii_length(joined) > 0.8 * len(joined)
+    return len(joined) >= 8 * len(pieces) > 0 and is_mostly_ascii and not NOT_TEXT.search(joined)
 
 
 def _decode(data: bytes, encoding: str) -> str:
@@ -105,13 +117,14 @@ def _is_json(text: str, is_whole: bool) -> bool:
 def _is_table(text: str, is_whole: bool) -> bool:
     if re.search(TABLE_RULE, text, re.MULTILINE):
         return False
+    text = LEADING_COMMENTS.sub("", text)
     return any(_has_columns(text, mark, is_whole) for mark in ",;\t|" if mark in text)
 
 
 def _has_columns(text: str, delimiter: str, is_whole: bool) -> bool:
     reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter)
     try:
-        rows = list(itertools.islice(filter(None, reader), SAMPLE_ROWS))
+        rows = list(itertools.islice(filter(_is_not_blank, reader), SAMPLE_ROWS))
     except csv.Error:
         return False
     rows = rows if is_whole else rows[:-1]
@@ -125,6 +138,10 @@ def _has_columns(text: str, delimiter: str, is_whole: bool) -> bool:
     body = [row for row in rows if len(row) == width]
     filled = sum(any(row[column].strip() for row in body) for column in range(width))
     return filled >= 2 and not _reads_as_prose(body, delimiter)
+
+
+def _is_not_blank(row: list[str]) -> bool:
+    return len(row) > 1 or bool("".join(row).strip())
 
 
 def _reads_as_prose(rows: list[list[str]], delimiter: str) -> bool:

@@ -112,6 +112,8 @@ def test_public_files_match_their_manifest(shared_data, folder):
         pytest.param(json.dumps([{"key": "é" * 99}] * 999), "json", id="json-past-the-sample"),
         pytest.param("[" * 5000, "json", id="deep-json"),
         pytest.param('a,b\n"one\ntwo, three",4\n5,6\n', "csv", id="quoted-line-break"),
+        pytest.param("# Exported: today\na,b\n  \n1,2\n", "csv", id="comment-and-blank-line"),
+        pytest.param("# Fruit\n- plums, ripe\n- pears, hard\n", "md", id="list-with-commas"),
         pytest.param("Sales\nx;y;z\n" + "1,5;2;3\n" * 4, "csv", id="title-and-semicolons"),
         pytest.param("id\tname\n" + "1\tAda\n" * 9999, "csv", id="tabs-past-the-sample"),
     ],
@@ -146,6 +148,10 @@ def test_refusals_say_what_the_file_is(make, code, words):
     assert refusal.code == code
     assert words in str(refusal)
     assert refusal.remedy
+
+
+def test_fields_padded_with_zeros_are_still_text():
+    assert kind_of(b"item,price\nTea\0\0\0\0,2.25\nBun\0,1.75\n") == ("csv", "document")
 
 
 def test_noise_is_no_format():
