@@ -7,10 +7,11 @@ condemns. Everything else stays in, so a disclaimer does not shield the insult t
 
 import regex
 
-from shokado.functions.moderation.text.windows import cost_of
+from shokado.functions.moderation.text.windows import WINDOW_COST, cost_of, language_of
 
-# A longer text gives a head enough context to judge a name by.
-SHORT_COST = 160
+# The longest text that is judged without its names: alone, and where it also condemns or denies.
+# In longer Chinese text this mostly clears real abuse, as COLD's development rows show.
+MOST_COST_WITHOUT_NAMES = {"en": (160, WINDOW_COST), "zh": (40, 100)}
 
 _GROUPS = (
     r"(?:(?:black|white|brown|asian|african|arab|jewish|muslim|christian|catholic|hindu|sikh"
@@ -139,7 +140,8 @@ def without_mentions(plain: str) -> str | None:
     if _DISCLAIMER.search(plain):
         return None
     rest, disowned = _COUNTER_SPEECH.subn(" ", plain)
-    if (disowned or cost_of(plain) <= SHORT_COST) and not _ANY_HOSTILE.search(rest):
+    most_cost = MOST_COST_WITHOUT_NAMES[language_of(plain)][disowned > 0]
+    if cost_of(plain) <= most_cost and not _ANY_HOSTILE.search(rest):
         for pattern, neutral in _NAMES:
             rest = pattern.sub(neutral, rest)
     return None if rest == plain else " ".join(rest.split())
