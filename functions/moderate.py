@@ -84,9 +84,18 @@ def _video_lanes(media: Media, format: str, report: Report) -> list[LaneJob]:
         facts = report.runners.decode("Video", video_facts, media, format)
     frames = sources.video_stretches(media, format, facts.duration_s or 0.0, report.runners)
     lanes: list[LaneJob] = [lambda: visual_lane(frames, report)]
+    lanes.append(lambda: _check_subtitles(media, format, report))
     if facts.has_audio:
         lanes.append(lambda: audio_lane(media, format, report, is_whole_file=False))
     return lanes
+
+
+def _check_subtitles(media: Media, format: str, report: Report) -> None:
+    from shokado.functions.video.subtitles import read_subtitles
+
+    with report.attempt("subtitles"):
+        cues = report.runners.decode("Video", read_subtitles, media, format)
+        text_lane([Passage(cue.text, "text", cue.start_s, cue.end_s) for cue in cues], report)
 
 
 def _check_document(media: Media, format: str, report: Report) -> None:
@@ -94,14 +103,16 @@ def _check_document(media: Media, format: str, report: Report) -> None:
 
     with report.attempt("reading", may_refuse_file=True):
         document = read_document(media, format, report.runners, with_pictures=True)
-        report.note(document.degradations)
+        # Headers and footers are left out of a page's text, but they are checked here.
+        report.note([one for one in document.degradations if one.code != "furniture_left_out"])
         passages = [
             Passage(
-                page.text,
+                text,
                 "ocr" if page.route == "ocr" else "text",
                 page=page.number if document.page_count else None,
             )
             for page in document.pages
+            for text in (page.text, *(block.text for block in page.furniture))
         ]
         for some in chunks(passages, PAGES_AT_ONCE):
             text_lane(some, report)

@@ -100,7 +100,9 @@ def _compare(logo: Any, scene: Any, pose: Any) -> tuple[Box, float]:
     seen = cv2.warpAffine(scene, pose, (width, height), flags=back, borderMode=cv2.BORDER_REPLICATE)
     # Blurred to the detail that the scene can hold, so that a small logo is not marked down.
     blur = max(1.0, 1 / float(np.hypot(*pose[0, :2])))
-    pair = (cv2.GaussianBlur(pixels, (0, 0), blur) for pixels in (seen, logo))
+    soft = (cv2.GaussianBlur(pixels.astype("f4"), (0, 0), blur) for pixels in (seen, logo))
+    # Outlines are compared, not tones: any dark word beside a dark shape has the same tones.
+    pair = (pixels - cv2.GaussianBlur(pixels, (0, 0), 2 * blur) for pixels in soft)
     correlation = float(cv2.matchTemplate(*pair, cv2.TM_CCOEFF_NORMED)[0, 0])
     corners = np.array([(0, 0, 1), (width, 0, 1), (width, height, 1), (0, height, 1)]) @ pose.T
     fractions = (corners / scene.shape[::-1]).clip(0, 1).round(4)

@@ -112,7 +112,7 @@ def test_the_picture_classifier(configure, tmp_path):
 
 def test_the_sound_classifier_hears_the_end_of_a_slice(configure, tmp_path):
     whistle = speech.tone(3, 2000)
-    model = tiny_sound_classifier(tmp_path, whistle, speech.silence(10))
+    model = tiny_sound_classifier(tmp_path, whistle, speech.silence(11))
     configure(audio_detectors="sounds", sound_classifier=model)
     policies.publish('[[sound_labels]]\ncategory = "noise"\nlabels = ["Whistle"]')
     samples = np.concatenate([speech.silence(26.76), whistle, speech.silence(5.24)])

@@ -101,6 +101,16 @@ def test_a_threat_on_one_page_of_a_document():
     assert {one.page for one in result.evidence} == {2}
 
 
+def test_a_threat_in_a_running_footer(configure):
+    configure(visual_detectors="none", text_detectors="threats")
+    with pymupdf.open() as document:
+        for season in ("spring", "summer", "autumn", "winter"):
+            page = document.new_page()
+            page.insert_text((72, 200), f"The minutes of the garden club, {season} meeting.")
+            page.insert_text((72, 820), THREAT)
+        assert shokado.moderate(document.tobytes()).flagged
+
+
 def test_a_category_in_words_is_seen_when_it_shows_for_one_second():
     from shokado.functions.moderation.policies import publish
 
