@@ -58,8 +58,10 @@ def hold(server: Server, source: RtspServer, count: int, options: dict, full_s: 
     ]
     dropped = sum(event.get("frames", 0) for _, _, event in events)
     median, p95 = np.percentile(delays or [np.nan], [50, 95]) * 1000
+    # A starved reader uses little CPU time, which would pass for efficiency.
+    per_core = f"{1 / cores:.1f} streams per core" if p95 < 2000 and not dropped else "NOT HELD"
     return (
-        f"{1 / cores:.1f} streams per core ({cores:.3f} cores each, whole server; PyAV alone takes "
+        f"{per_core} ({cores:.3f} cores each, whole server; PyAV alone takes "
         f"{full_s:.3f} to decode every frame); delay p50 {median:.0f} ms, p95 {p95:.0f} ms; "
         f"{len(delays)} events, {dropped} frames dropped"
     )

@@ -20,7 +20,6 @@ from shokado.specs.sizing import within
 
 # Further behind than this, the reader decodes nothing until a keyframe that is recent enough.
 MOST_LAG_S = 2.0
-_CAUGHT_UP_WAIT_S = 0.01
 _USUAL_FRAME_S = 1 / 30
 
 
@@ -84,8 +83,9 @@ class Player:
         lag_s = self._timeline.lag_s()
         if lag_s < 0 and paced:
             time.sleep(-lag_s)
-        elif lag_s < 0 or waited_s > _CAUGHT_UP_WAIT_S:
+        elif lag_s < 0:
             self._timeline.caught_up()
+        self._timeline.note_wait(waited_s)
         lag_s = max(0.0, self._timeline.lag_s())
         self._arrived_at = time.time() - lag_s
         return lag_s > MOST_LAG_S
@@ -134,7 +134,7 @@ class Player:
 
 
 def _timed(packets: Iterator[Any]) -> Iterator[tuple[Any, float]]:
-    """Each packet with how long it was waited for. One that was waited for is fresh."""
+    """Each packet with how long it was waited for."""
     while True:
         asked_at = time.monotonic()
         try:

@@ -11,6 +11,7 @@ from shokado.specs.payloads import Picture
 # Timestamps that jump further than this, or back, belong to a new timeline.
 _JUMP_S = 10.0
 _REORDER_S = 1.0
+_SPELL_S = 1.0
 
 
 class Sampler:
@@ -49,6 +50,8 @@ class Timeline:
         self._shift_s: float | None = None
         self._latest_s = 0.0
         self._zero_at: float | None = None
+        # When this spell began, the stream's time then, and how much of it went on waiting.
+        self._spell_at, self._spell_from_s, self._waited_s = time.monotonic(), 0.0, 0.0
 
     def restart(self) -> None:
         """The next timestamp follows the last one, whatever it says."""
@@ -82,6 +85,19 @@ class Timeline:
 
     def caught_up(self) -> None:
         self._zero_at = time.monotonic() - self._latest_s
+
+    def note_wait(self, waited_s: float) -> None:
+        """Lag is the source's own if the reader mostly waits and still gains no ground.
+
+        One slow read proves nothing: on a busy machine the reader may have been waiting for a core.
+        """
+        self._waited_s += waited_s
+        if (spell_s := time.monotonic() - self._spell_at) < _SPELL_S:
+            return
+        is_gaining = self._latest_s - self._spell_from_s > 1.25 * spell_s
+        if self._waited_s > spell_s / 2 and not is_gaining:
+            self.caught_up()
+        self._spell_at, self._spell_from_s, self._waited_s = time.monotonic(), self._latest_s, 0.0
 
     def lag_s(self) -> float:
         """How far the reader is behind the source. Below zero, it is ahead of real time."""

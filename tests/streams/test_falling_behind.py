@@ -13,6 +13,7 @@ from shokado.functions.streams import player
 from shokado.functions.streams.events import EventLog
 from shokado.functions.streams.listening import SLICE_S, Slicer
 from shokado.functions.streams.messages import Order
+from shokado.functions.streams.sampling import Timeline
 from shokado.specs.refusals import Refusal
 from shokado.specs.streams import StreamEvent
 from tests.support.speech import RATE, silence, tone
@@ -65,7 +66,6 @@ def test_a_still_frame_is_tried_again_after_a_model_fails(open_stream, events_un
 
 def test_a_late_reader_skips_to_a_keyframe_and_counts_what_it_missed(tmp_path, monkeypatch):
     monkeypatch.setattr(player, "MOST_LAG_S", 0.5)
-    monkeypatch.setattr(player, "_CAUGHT_UP_WAIT_S", 60)
     now, messages = [0.0], []
     monkeypatch.setattr("shokado.functions.streams.sampling.time.monotonic", lambda: now[0])
 
@@ -78,6 +78,21 @@ def test_a_late_reader_skips_to_a_keyframe_and_counts_what_it_missed(tmp_path, m
     assert [m.time_s for m in messages if m.type == "frame"] == [0, 3]
     assert sum(m.type == "dropped" for m in messages) == 5
     assert [m for m in messages if m.type == "frame"][1].picture.array().min() > 230
+
+
+@pytest.mark.parametrize(
+    ("share_waiting", "lag_s"),
+    [pytest.param(0.9, 0, id="slow-source"), pytest.param(0.2, 10, id="slow-reader")],
+)
+def test_only_the_readers_own_slowness_counts_as_lag(share_waiting, lag_s, monkeypatch):
+    now = [0.0]
+    monkeypatch.setattr("shokado.functions.streams.sampling.time.monotonic", lambda: now[0])
+    timeline = Timeline()
+    for packet in range(81):
+        now[0] = packet / 4
+        timeline.advance(packet / 8, 1 / 8)
+        timeline.note_wait(share_waiting / 4)
+    assert timeline.lag_s() == lag_s
 
 
 def test_with_no_working_nvdec_the_cpu_decodes_and_says_so(colours, monkeypatch):
