@@ -36,15 +36,15 @@ def to_srgb(rgb: NDArray[np.uint16], transfer: int, primaries: int) -> NDArray[n
         light = light @ np.array(_TO_BT709[primaries], np.float32).T
     if transfer in (PQ, HLG):
         light *= _roll_off(light)[..., None]
-    return _to_srgb_codes()[(light.clip(0, 1) * (_LEVELS - 1) + 0.5).astype(np.uint16)]
+    levels = (light.clip(0, 1) * (_LEVELS - 1) + 0.5).astype(np.uint16)
+    return np.asarray(_to_srgb_codes()[levels], np.uint8)
 
 
 def _roll_off(light: Floats) -> Floats:
     """One gain for all three channels, so that highlights keep their hue."""
     peak = np.maximum(np.maximum(light[..., 0], light[..., 1]), np.maximum(light[..., 2], KNEE))
     over = (peak - KNEE) / (1 - KNEE)
-    gain: Floats = (KNEE + (1 - KNEE) * over / (1 + over)) / peak
-    return gain
+    return np.asarray((KNEE + (1 - KNEE) * over / (1 + over)) / peak, np.float32)
 
 
 @functools.cache

@@ -26,7 +26,7 @@ KEY_SIZE_JUMP, STEADY = 1.15, 1.35
 # With anchors this near a keyframe's size, or packets this even, a cut would not show.
 BLIND_OF_KEY, BLIND_VARIATION = 0.75, 0.01
 STILL_OF_KEY = 0.01
-SWELL, SWELL_OF_KEY, SWELL_S = 3.0, 0.5, 0.5
+SWELL_OF_KEY, SWELL_S = 0.5, 0.5
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,7 @@ class Stretch:
     ends_shifted: bool  # sizes hold one level up to the next keyframe, and another after it
     is_blind: bool  # sizes say nothing here
     is_still: bool  # next to nothing was coded
-    swells: bool  # sizes rise for a moment and fall again, as in a dissolve
+    swell: float  # how many times over sizes rise for a moment, as in a dissolve
     anchors: int
 
 
@@ -95,7 +95,7 @@ def read_hints(index: FrameIndex) -> list[Stretch]:
                 ends_shifted=_shifts(own, sizes[anchors[inside.stop :][: 2 * FLANK]]),
                 is_blind=_is_blind(sizes[first:stop], own, sizes[inner_keys], key_size),
                 is_still=bool(_typical(own) <= STILL_OF_KEY * sizes[first]),
-                swells=bool(swelling[first:stop].any()),
+                swell=float(swelling[first:stop].max()),
                 anchors=len(own) + len(inner_keys) - 1,
             )
         )
@@ -166,8 +166,8 @@ def _is_blind(
     return bool(len(sizes) > FLANK and is_even and usual > STILL_OF_KEY * sizes[0])
 
 
-def _swelling(index: FrameIndex, sizes: NDArray[np.float64], keys: Ints) -> NDArray[np.bool_]:
-    """By frame: whether the second around it costs far more than the seconds on both sides."""
+def _swelling(index: FrameIndex, sizes: NDArray[np.float64], keys: Ints) -> NDArray[np.float64]:
+    """By frame: what the second around it costs, over the dearer of those on either side."""
     predicted = sizes.copy()
     predicted[keys] = 0
     slots = (index.times_s // SWELL_S).astype(np.int64)
@@ -178,6 +178,5 @@ def _swelling(index: FrameIndex, sizes: NDArray[np.float64], keys: Ints) -> NDAr
     second = np.convolve(np.pad(per_slot, 5, "reflect" if len(per_slot) > 1 else "edge"), [1, 1])
     middle, earlier, later = (second[6 + shift :][: len(per_slot)] for shift in (0, -4, 4))
     key_size = sizes[keys[np.searchsorted(keys, np.arange(len(sizes)), "right") - 1]]
-    stands_out = middle >= SWELL * np.maximum(earlier, later)
-    swelling: NDArray[np.bool_] = stands_out[slots] & (middle[slots] >= SWELL_OF_KEY * key_size)
-    return swelling
+    rise = middle / (np.maximum(earlier, later) + 1)
+    return np.where(middle[slots] >= SWELL_OF_KEY * key_size, rise[slots], 0.0)

@@ -27,7 +27,7 @@ class Look:
         """Square roots of a joint colour histogram, so that a dot product is their overlap."""
         y, u, v = self.cells.astype(np.int16)
         bins = y // 32 * 81 + ((u - 92) // 8).clip(0, 8) * 9 + ((v - 92) // 8).clip(0, 8)
-        return np.sqrt(np.bincount(bins.ravel(), minlength=648) / bins.size).astype(np.float32)
+        return np.asarray(np.sqrt(np.bincount(bins.ravel(), minlength=648) / bins.size), np.float32)
 
     @functools.cached_property
     def is_blank(self) -> bool:
@@ -80,7 +80,7 @@ def distance(a: Look, b: Look) -> float:
 
 
 def changed_share(a: Look, b: Look) -> float:
-    return int(np.count_nonzero(_gaps(a, b) > CHANGED)) / a.cells[0].size
+    return float(np.count_nonzero(_gaps(a, b) > CHANGED) / a.cells[0].size)
 
 
 def correlation(a: Look, b: Look) -> float:

@@ -28,6 +28,10 @@ class NvdecFailed(Exception):
 
 
 class Reader:
+    """One open video."""
+
+    _packets: Iterator["av.Packet[Any]"]
+
     def __init__(self, media: Media, format: str, index: FrameIndex | None = None) -> None:
         self._media, self._format, self._rough = media, format, False
         self._on_gpu = containers.wants_nvdec()
@@ -223,8 +227,8 @@ class Reader:
         codec = self.stream.codec_context
         if self._on_gpu and not codec.is_hwaccel:
             self._on_gpu, self._gpu_fault = False, f"it has no {codec.name} decoder"
-        codec.thread_count, codec.thread_type = settings().video_threads, "AUTO"  # type: ignore[assignment]
-        self._packets: Iterator[av.Packet[Any]] = packets_of(self.container, self.stream)
+        codec.thread_count, codec.thread_type = settings().video_threads, "AUTO"
+        self._packets = packets_of(self.container, self.stream)
         self._next_packet = 0
 
     def _reopen(self) -> None:

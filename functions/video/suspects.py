@@ -12,6 +12,7 @@ from shokado.functions.video.transitions import LONGEST_FLASH_S, SLIDE_SHARE, SU
 # Distances between two looks seconds apart. Motion within one shot seldom reaches the first.
 OTHER_SHOT, MAYBE_OTHER_SHOT, STIRRED = 0.84, 0.7, 0.2
 SAME_SHAPES = 0.6
+SWELL, CLEAR_SWELL = 3.0, 6.0
 # With no keyframe for longer than this, the ends say too little about the middle.
 LONGEST_UNSEEN_S = 12.0
 # No keyframe closes the last stretch, so it is decoded if it is this much of the video.
@@ -88,21 +89,23 @@ def _verdict(evidence: Evidence, at: int) -> Verdict:
     stretch = evidence.stretches[at]
     whole = Verdict(stretch, until=stretch.stop)
     start, end = evidence.keys.get(stretch.first), evidence.keys.get(stretch.stop)
-    if start is None or stretch.is_blind or stretch.swells or _is_too_long(evidence, stretch):
+    if start is None or stretch.is_blind or _is_too_long(evidence, stretch):
         return whole
     gap = apart(start, end) if end else 0.0
     is_fading = end is not None and gap >= STIRRED and (start.is_blank or end.is_blank)
-    if is_fading or _may_flash(evidence, at):
+    # A burst of motion swells too, but it leaves the picture much as it was.
+    is_swollen = stretch.swell >= CLEAR_SWELL and (end is None or gap > STIRRED)
+    if is_fading or is_swollen or _may_flash(evidence, at):
         return whole
     is_unexplained = gap >= OTHER_SHOT and not stretch.ends_early
     if any(spike.is_clear or is_unexplained for spike in stretch.spikes):
         return _of_spikes(evidence, stretch, start, end)
+    hinted = MAYBE_OTHER_SHOT if stretch.spikes or stretch.swell >= SWELL else 0.0
     if end is None:
-        return Verdict(stretch, doubt=0.0 if stretch.is_still else STIRRED)
+        return Verdict(stretch, doubt=0.0 if stretch.is_still else STIRRED + hinted)
     if starts_a_shot(stretch, start, end):
         # Another transition earlier in the stretch would hide behind this cut.
-        doubt = MAYBE_OTHER_SHOT if stretch.spikes else STIRRED / 2
-        return Verdict(stretch, doubt=0.0 if stretch.is_still else doubt)
+        return Verdict(stretch, doubt=0.0 if stretch.is_still else STIRRED / 2 + hinted)
     enough = STIRRED if stretch.ends_early and stretch.ends_calm else OTHER_SHOT
     if stretch.ends_early and not stretch.ends_calm and gap >= MAYBE_OTHER_SHOT:
         return Verdict(stretch, doubt=gap) if _leads_up_to(evidence, stretch, end) else whole
@@ -110,7 +113,7 @@ def _verdict(evidence: Evidence, at: int) -> Verdict:
         return whole
     if gap >= STIRRED and _is_half_a_dissolve(evidence, at):
         return whole
-    return Verdict(stretch, doubt=gap if gap >= STIRRED or stretch.spikes else 0.0)
+    return Verdict(stretch, doubt=gap * (1 + hinted) if gap >= STIRRED or hinted else 0.0)
 
 
 def _of_spikes(evidence: Evidence, stretch: Stretch, start: Look, end: Look | None) -> Verdict:

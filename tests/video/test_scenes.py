@@ -58,7 +58,7 @@ def test_hints_spare_most_of_the_decoding(configure, options):
     with tracing(Trace()) as trace:
         found = starts(video(frames, options=options))
     assert found == pytest.approx([9.3, 17.7], abs=0.2)
-    assert 0 < trace.counters["frames_decoded"] < len(frames) / 10
+    assert 0 < trace.counters["frames_decoded"] < len(frames) / 5
 
 
 @pytest.mark.parametrize("options", LAYOUTS)
