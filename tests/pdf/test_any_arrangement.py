@@ -9,7 +9,25 @@ from shokado.functions.document.layout.furniture import without_furniture
 from shokado.functions.document.layout.page import Content, lay_out
 from shokado.functions.document.layout.sheet import Mark
 
-TOKENS = ["12", "3.5", "(7)", "$", "%", "•", "-", "1.", "Table 1", "Note:", "and", "Total", "中文", "שלום", "#", "|", "²"]  # fmt: skip
+TOKENS = [
+    "12",
+    "3.5",
+    "(7)",
+    "$",
+    "%",
+    "•",
+    "-",
+    "1.",
+    "Table 1",
+    "Note:",
+    "and",
+    "Total",
+    "中文",
+    "שלום",
+    "#",
+    "|",
+    "²",
+]
 
 
 def random_page(rng):
