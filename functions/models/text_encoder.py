@@ -1,5 +1,6 @@
 """Transformer text encoders: loading, tokens, and passes over rows of like length."""
 
+import os
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -24,6 +25,7 @@ GPU_TOKENS_PER_PASS = 16384
 PASS_COST_TOKENS = 48
 # A text is cut to this many characters for each token allowed before it is tokenized.
 MOST_CHARS_PER_TOKEN = 20
+KERNELS_KEPT = 64
 # Some copies of these models lack tokenizer files. The base model's vocabulary is the same.
 TOKENIZER_OF = {"unitary/toxic-bert": "google-bert/bert-base-uncased"}
 
@@ -117,6 +119,10 @@ def torch_module(name: str, task: Task, **options: Any) -> Any:
 def torch_encoder(name: str, task: Task) -> Encoder:
     import torch
 
+    # oneDNN keeps a kernel for each of its last 1,024 shapes, so memory grows with every new
+    # length of text. It reads these when it builds its first kernel.
+    for variable in ("LRU_CACHE_CAPACITY", "ONEDNN_PRIMITIVE_CACHE_CAPACITY"):
+        os.environ.setdefault(variable, str(KERNELS_KEPT))
     module = torch_module(name, task, dtype=dtype()).to(device())
 
     def forward(inputs: dict[str, NDArray[np.int64]]) -> Floats:

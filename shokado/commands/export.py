@@ -47,7 +47,7 @@ def export(
     """Export text models to ONNX Runtime. The server uses them from its next start."""
     from shokado.functions.models import text_onnx
     from shokado.functions.models.loading import has_gpu
-    from shokado.functions.models.text_encoder import onnx_encoder, torch_encoder
+    from shokado.functions.models.text_encoder import Encoder, onnx_encoder, torch_encoder
     from shokado.functions.models.text_export import export_model
     from shokado.functions.moderation.text import variants
     from shokado.functions.moderation.text.labelled import read_labelled
@@ -63,9 +63,12 @@ def export(
         if name not in known and (check or not task):
             cause = f"No text head reads {name!r} here, so it cannot be compared."
             raise Refusal("bad_request", cause, "Export it with --unchecked and --task.")
-    chosen = (precision or (Precision.float32 if has_gpu() else Precision.int8)).value
+    chosen: text_onnx.Precision = (
+        precision.value if precision else "float32" if has_gpu() else "int8"
+    )
     plain = variants.WithEncoders({n: torch_encoder(n, t) for n, t in known.items() if check})
-    root, kept = text_onnx.exports_folder(), {}
+    kept: dict[str, Encoder] = {}
+    root = text_onnx.exports_folder()
     root.mkdir(parents=True, exist_ok=True)
     for name in models or known:
         own_task = known.get(name) or (task or Task.embed).value

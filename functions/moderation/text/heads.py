@@ -98,7 +98,8 @@ def combine(logits: Floats) -> Floats:
     at_least_one = np.log(np.expm1(np.logaddexp(0, bounded[:, 1:]).sum(1).clip(max=30)))
     overall = (bounded[:, :1] + at_least_one[:, None]) / 2
     capped = np.hstack([overall, np.minimum(bounded[:, 1:], overall)])
-    return (1 / (1 + np.exp(-capped))).astype(np.float32)
+    scores: Floats = (1 / (1 + np.exp(-capped))).astype(np.float32)
+    return scores
 
 
 def save_heads(heads: Heads, folder: Path) -> Path:

@@ -146,7 +146,7 @@ def contact_details(text: str) -> Iterator[tuple[str, float, Span]]:
         for found in pattern.finditer(folded.text):
             yield kind, INVITED, folded.original(*found.span())
     digits = folded.rewritten(
-        (*word.span(), Mapped(_DIGIT_OF[word[0]], [folded.original(*word.span())]))
+        (word.start(), word.end(), Mapped(_DIGIT_OF[word[0]], [folded.original(*word.span())]))
         for word in _WORDED_DIGIT.finditer(folded.text)
     )
     for found in _NUMBER.finditer(digits.text):

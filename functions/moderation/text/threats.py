@@ -143,7 +143,7 @@ def threats(text: str) -> Iterator[tuple[str, Span]]:
     plain = undisguise(text)
     # A caption breaks its lines anywhere.
     flat = plain.rewritten(
-        (*gap.span(), Mapped(" ", [plain.original(*gap.span())]))
+        (gap.start(), gap.end(), Mapped(" ", [plain.original(*gap.span())]))
         for gap in regex.finditer(r"\s{2,}|\n", plain.text)
     )
     for categories, pattern in _COMPILED:

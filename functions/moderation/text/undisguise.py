@@ -120,7 +120,7 @@ def _join_pieces(mapped: Mapped) -> Edits:
 
 
 def _plain_separators(mapped: Mapped) -> Edits:
-    english = [(*found.span(), " ") for found in _BETWEEN_WORDS.finditer(mapped.text)]
-    chinese = [(*found.span(), "") for found in _INSIDE_CHINESE.finditer(mapped.text)]
+    english = [(found.start(), found.end(), " ") for found in _BETWEEN_WORDS.finditer(mapped.text)]
+    chinese = [(found.start(), found.end(), "") for found in _INSIDE_CHINESE.finditer(mapped.text)]
     for start, end, new in sorted(english + chinese):
         yield start, end, Mapped(new, [mapped.original(start, end)] * len(new))

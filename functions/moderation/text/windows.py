@@ -26,7 +26,8 @@ def windows(text: str) -> list[Span]:
     cost_before = [0, *itertools.accumulate(_costs(text))]
     if cost_before[-1] <= WINDOW_COST:
         return [(0, len(text))]
-    spans, start = [], 0
+    spans: list[Span] = []
+    start = 0
     while True:
         # Even shares of what is left, so that the last window is no scrap without context.
         left = cost_before[-1] - cost_before[start]
