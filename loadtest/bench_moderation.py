@@ -28,7 +28,7 @@ from tests.support.moderation import add_sound
 
 SECONDS = 30
 TITLE = "A quiet afternoon, with a story read aloud"
-REPEATS = 6
+REPEATS = 4
 
 
 def video_with_speech() -> Path:
