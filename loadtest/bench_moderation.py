@@ -16,7 +16,7 @@ from loadtest.harness import Row, against, measure, shared, workloads
 from shokado.functions.audio.transcribe import transcribe
 from shokado.functions.media import Media
 from shokado.functions.models import loading
-from shokado.functions.models.ocr import READ_TEXT
+from shokado.functions.models.ocr import FIND_TEXT, READ_LINE
 from shokado.functions.moderate import moderate
 from shokado.functions.moderation import profiles, text, visual
 from shokado.functions.moderation.detectors import Frame, Passage
@@ -50,6 +50,15 @@ def video_with_speech() -> Path:
     return draft.replace(path)
 
 
+def plain_ocr(picture: Picture) -> str:
+    """One pass at the frame's own size. The second look that pages get would flatter the ratio."""
+    image, runners = picture.pil(), InProcess()
+    boxes = np.reshape(runners.infer(FIND_TEXT, [picture])[0], (-1, 4)) * (image.size * 2)
+    crops = [Picture(image.crop(tuple(box))) for box in boxes.round() + np.array([0, 0, 1, 1])]
+    lines = [runners.infer(READ_LINE, [crop])[0] for crop in crops]
+    return " ".join(one.text for one in lines if one.confidence >= settings().ocr_min_confidence)
+
+
 def plain_way(path: Path) -> None:
     """A frame a second, each through every model by itself, and each text by itself."""
     runners, policy, texts = InProcess(), active_policy(), [Passage(TITLE)]
@@ -63,8 +72,8 @@ def plain_way(path: Path) -> None:
             picture = Picture(frame.to_image())
             for look in looks:
                 look([Frame(picture)], policy, runners)
-            if lines := runners.infer(READ_TEXT, [picture])[0]:
-                texts.append(Passage(" ".join(line.text for line in lines), "ocr"))
+            if words := plain_ocr(picture):
+                texts.append(Passage(words, "ocr"))
     transcript = transcribe(Media(file=path), "mp4", runners)
     texts += [Passage(segment.text, "asr") for segment in transcript.segments]
     for passage in texts:
