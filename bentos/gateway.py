@@ -1,6 +1,7 @@
 """The entry service: the public API."""
 
 import logging
+import tomllib
 from pathlib import Path
 from typing import Any
 
@@ -16,10 +17,18 @@ from shokado.bentos.remote import CallsServices, ServiceRunners
 from shokado.bentos.worker import Worker
 from shokado.functions import audit
 
+
+def _extra_packages(*names: str) -> list[str]:
+    """BentoML reads a project's base dependencies, but not its extras."""
+    project = tomllib.loads(Path("pyproject.toml").read_text("utf-8"))["project"]
+    listed = (package for name in names for package in project["optional-dependencies"][name])
+    return [package for package in listed if not package.startswith("shokado")]
+
+
 image = bentoml.images.Image(lock_python_packages=False)
 # pyproject_toml() reads the working directory, and only a build runs from the checkout.
 if Path(__file__).resolve().parents[1] == Path.cwd():
-    image.pyproject_toml()
+    image.pyproject_toml().python_packages(*_extra_packages("prepare", "server"))
 
 
 @bentoml.service(
