@@ -58,5 +58,5 @@ def tune_batcher() -> None:
     async def no_training(*_: object) -> None:
         return None
 
-    Optimizer.trigger_refresh = refresh_with_short_wait  # type: ignore[method-assign, assignment]
+    Optimizer.trigger_refresh = refresh_with_short_wait  # type: ignore[method-assign]
     CorkDispatcher.train_optimizer = no_training  # type: ignore[method-assign, assignment]

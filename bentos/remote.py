@@ -31,11 +31,11 @@ CHECK_CANCELLED_EVERY_S = 0.2
 class CallsServices:
     """The base of the two services that call others: `Gateway` and `Worker`."""
 
-    image: Any = bentoml.depends(Image)  # type: ignore[arg-type]
-    audio: Any = bentoml.depends(Audio)  # type: ignore[arg-type]
-    video: Any = bentoml.depends(Video)  # type: ignore[arg-type]
-    document: Any = bentoml.depends(Document)  # type: ignore[arg-type]
-    text: Any = bentoml.depends(Text)  # type: ignore[arg-type]
+    image: Any = bentoml.depends(Image)
+    audio: Any = bentoml.depends(Audio)
+    video: Any = bentoml.depends(Video)
+    document: Any = bentoml.depends(Document)
+    text: Any = bentoml.depends(Text)
 
 
 class ServiceRunners:

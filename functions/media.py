@@ -46,7 +46,7 @@ class Media:
         """SHA-256 in hex. It reads the whole file, so call it only for a cache key."""
         if self._digest is None and self.blob is None:
             with self.open() as stream:
-                self._digest = hashlib.file_digest(stream, "sha256").hexdigest()  # type: ignore[arg-type]
+                self._digest = hashlib.file_digest(stream, "sha256").hexdigest()  # type: ignore[call-overload]
         return self.blob or self._digest or ""
 
 

@@ -74,7 +74,7 @@ def plain_way(path: Path) -> None:
                 look([Frame(picture)], policy, runners)
             if words := plain_ocr(picture):
                 texts.append(Passage(words, "ocr"))
-    transcript = transcribe(Media(file=path), "mp4", runners)
+    transcript = transcribe(Media(file=path), "mp4", runners, beams=1)
     texts += [Passage(segment.text, "asr") for segment in transcript.segments]
     for passage in texts:
         for name in profiles.text_detectors():

@@ -15,15 +15,16 @@ from shokado.functions.media import as_media
 from shokado.functions.models.loading import device, dtype, from_hub
 from shokado.functions.models.whisper import TRANSCRIBE, speech_model
 from shokado.functions.runners import InProcess, chunks
+from shokado.specs.settings import settings
 
 
 def ours(paths: list) -> list[str]:
     """The windows that `transcribe` sends, batched across files as a server batches them."""
-    runners = InProcess()
+    runners, beams = InProcess(), settings().speech_beams
     items = [
         (path, speech)
         for path in paths
-        for _, speech in speech_windows(Recording(as_media(path), "flac", runners), "en", "")
+        for _, speech in speech_windows(Recording(as_media(path), "flac", runners), "en", "", beams)
     ]
     words = dict.fromkeys(paths, "")
     heard = runners.infer(TRANSCRIBE, [speech for _, speech in items])

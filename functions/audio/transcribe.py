@@ -28,16 +28,19 @@ def transcribe(
     start_s: float | None = None,
     end_s: float | None = None,
     prompt: str = "",
+    beams: int | None = None,
 ) -> Transcript:
     """Cached. It has no segments for silence, or for a file with no sound track.
 
     `prompt` is text that the speech is taken to follow, which steers spelling and style.
+    `beams` overrides the setting `speech_beams`.
     """
     recording = Recording(media, format, runners, start_s, end_s)
     chosen = settings()
-    model = (speech_model(), chosen.precision, chosen.peak_db, chosen.silence_db)
+    beams = beams or chosen.speech_beams
+    model = (speech_model(), beams, chosen.precision, chosen.peak_db, chosen.silence_db)
     key = ("transcript/2", media.digest(), model, language, start_s or 0.0, end_s, prompt)
-    transcript = cached(key, lambda: _transcribe(recording, language, prompt))
+    transcript = cached(key, lambda: _transcribe(recording, language, prompt, beams))
     chosen.check_duration(transcript.duration_s)
     return transcript
 
@@ -56,21 +59,19 @@ def job_transcript(job: Job, runners: Runners) -> Transcript:
 
 
 def speech_windows(
-    recording: Recording, language: str | None, prompt: str
+    recording: Recording, language: str | None, prompt: str, beams: int
 ) -> Iterator[tuple[Window, Speech]]:
     """The windows that may hold speech, each at its own full level."""
     for windows in recording.stretches(WINDOW_S, _LONGEST_PAUSE_S):
         for window in windows:
             if not is_steady(window.samples):
-                yield (
-                    window,
-                    Speech(window.samples * gain_for(peak(window.samples)), language, prompt),
-                )
+                loud = window.samples * gain_for(peak(window.samples))
+                yield window, Speech(loud, language, prompt, beams)
 
 
-def _transcribe(recording: Recording, language: str | None, prompt: str) -> Transcript:
+def _transcribe(recording: Recording, language: str | None, prompt: str, beams: int) -> Transcript:
     segments: list[Segment] = []
-    waiting = speech_windows(recording, language, prompt)
+    waiting = speech_windows(recording, language, prompt, beams)
     while batch := list(itertools.islice(waiting, TRANSCRIBE.max_batch)):
         with step("transcribe"):
             heard = recording.runners.infer(TRANSCRIBE, [speech for _, speech in batch])

@@ -18,7 +18,9 @@ from shokado.specs.settings import settings
 
 def embed_frames(pictures: Sequence[Picture], runners: Runners) -> Vectors:
     """One unit row per picture, comparable with `embed_captions`."""
-    return np.stack(runners.infer(EMBED_FRAMES, [picture_embedder._small(p) for p in pictures]))
+    return np.stack(
+        runners.infer(EMBED_FRAMES, [picture_embedder.shrunk_for_model(p) for p in pictures])
+    )
 
 
 @functools.cache
@@ -39,7 +41,7 @@ def uses_int8() -> bool:
 def _load_int8(name: str) -> Any:
     from shokado.functions.models.int8.tower import Int8Tower
 
-    model, _ = picture_embedder._load(name)
+    model, _ = picture_embedder.load_model(name)
     return Int8Tower(model.vision_model)
 
 
@@ -55,7 +57,7 @@ def _embed_frames(pictures: list[Picture]) -> list[Vectors]:
 
 
 def _warm() -> object:
-    return (_load_int8 if uses_int8() else picture_embedder._load)(settings().picture_embedder)
+    return (_load_int8 if uses_int8() else picture_embedder.load_model)(settings().picture_embedder)
 
 
 EMBED_FRAMES = Model("embed_frames", "Image", _embed_frames, max_batch=8, warm=_warm)

@@ -110,7 +110,7 @@ def from_hub(loader: Any, name: str, **options: Any) -> Any:
     """`loader.from_pretrained`, from the local copy where there is one: no request, no wait."""
     from transformers.utils import logging
 
-    logging.set_verbosity_error()  # type: ignore[no-untyped-call]
+    logging.set_verbosity_error()
     try:
         return loader.from_pretrained(name, local_files_only=True, **options)
     except Exception:

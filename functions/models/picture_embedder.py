@@ -21,7 +21,9 @@ LONGEST_CAPTION = 1000
 
 def embed_pictures(pictures: Sequence[Picture], runners: Runners) -> Vectors:
     """One unit row per picture."""
-    return _stacked(runners.infer(EMBED_PICTURES, [_small(picture) for picture in pictures]))
+    return _stacked(
+        runners.infer(EMBED_PICTURES, [shrunk_for_model(picture) for picture in pictures])
+    )
 
 
 def embed_captions(texts: Sequence[str], runners: Runners) -> Vectors:
@@ -33,14 +35,14 @@ def _stacked(rows: list[Vectors]) -> Vectors:
     return np.stack(rows) if rows else np.zeros((0, 0), np.float32)
 
 
-def _small(picture: Picture) -> Picture:
+def shrunk_for_model(picture: Picture) -> Picture:
     image = picture.pil()
     factors = tuple(max(1, side // LARGEST_INPUT_PX) for side in image.size)
     return picture if factors == (1, 1) else Picture(image.reduce((factors[0], factors[1])))
 
 
 @load_once
-def _load(name: str) -> tuple[Any, Any]:
+def load_model(name: str) -> tuple[Any, Any]:
     from transformers import AutoModel, AutoTokenizer
 
     model = from_hub(AutoModel, name, dtype=dtype()).to(device()).eval()
@@ -50,7 +52,7 @@ def _load(name: str) -> tuple[Any, Any]:
 def _embed_pictures(pictures: list[Picture]) -> list[Vectors]:
     import torch
 
-    model, _ = _load(settings().picture_embedder)
+    model, _ = load_model(settings().picture_embedder)
     side = model.config.vision_config.image_size
     squares = [picture.pil().resize((side, side), Image.Resampling.BICUBIC) for picture in pictures]
     pixels = torch.from_numpy(np.stack([np.asarray(square) for square in squares]))
@@ -62,7 +64,7 @@ def _embed_pictures(pictures: list[Picture]) -> list[Vectors]:
 def _embed_captions(texts: list[str]) -> list[Vectors]:
     import torch
 
-    model, tokenizer = _load(settings().picture_embedder)
+    model, tokenizer = load_model(settings().picture_embedder)
     # The model pools its last position and was trained on full padding with no mask.
     length = model.config.text_config.max_position_embeddings
     encoded = tokenizer(
@@ -82,7 +84,7 @@ def _unit_rows(pooled: Any) -> list[Vectors]:
 
 
 def _warm() -> object:
-    return _load(settings().picture_embedder)
+    return load_model(settings().picture_embedder)
 
 
 EMBED_PICTURES = Model("embed_pictures", "Image", _embed_pictures, max_batch=8, warm=_warm)

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from shokado.functions.models.loading import device, dtype, from_hub, load_once, profile
+from shokado.functions.models.whisper_search import Decoder, Draft, beam_search, greedy
 from shokado.functions.runners import Model
 from shokado.specs.mel import WINDOW_SAMPLES, log_mel
 from shokado.specs.payloads import SAMPLE_RATE
@@ -33,6 +34,8 @@ _UNSURE_LOGPROB = -1.0
 _FEW_TOKENS = 6
 _FEW_WORDS_DOUBT = 1.4
 _LEAST_STEP_S = 0.5
+# Beam search costs several greedy passes, so only a window that the model doubts gets it.
+_DOUBTED_LOGPROB = -0.25
 
 
 @dataclass(frozen=True)
@@ -42,25 +45,11 @@ class Speech:
     samples: NDArray[np.float32]
     language: str | None = None
     prompt: str = ""
+    beams: int = 1
 
     @property
     def seconds(self) -> float:
         return len(self.samples) / SAMPLE_RATE
-
-
-@dataclass
-class _Draft:
-    """One pass of the decoder over one window."""
-
-    language: str
-    no_speech: float
-    temperature: float
-    tokens: list[int] = dataclasses.field(default_factory=list)
-    logprob: float = 0.0
-
-    @property
-    def mean_logprob(self) -> float:
-        return self.logprob / (len(self.tokens) + 1)
 
 
 def speech_model() -> str:
@@ -111,7 +100,7 @@ class _Whisper:
                 looping[at] = item
             elif resume_s is not None:
                 rest = item.samples[round(resume_s * SAMPLE_RATE) :]
-                unfinished[at] = resume_s, Speech(rest, item.language, item.prompt)
+                unfinished[at] = resume_s, dataclasses.replace(item, samples=rest)
             results.append(segments)
         if looping:
             again = self.transcribe(list(looping.values()), temperature_step + 1)
@@ -123,63 +112,43 @@ class _Whisper:
                 results[at] += [segment.shifted(resume_s) for segment in segments]
         return results
 
-    def _decode(self, items: list[Speech], temperature: float) -> list[_Draft]:
+    def _decode(self, items: list[Speech], temperature: float) -> list[Draft]:
         import torch
-        from transformers.generation.logits_process import WhisperTimeStampLogitsProcessor
 
-        model, place = self.model, self.model.device
+        model = self.model
         mels = np.stack([log_mel(item.samples, model.config.num_mel_bins) for item in items])
-        sound = model.model.encoder(torch.from_numpy(mels).to(place, model.dtype)).last_hidden_state
-        cache: Any = None
+        features = torch.from_numpy(mels).to(model.device, model.dtype)
+        sound = model.model.encoder(features).last_hidden_state
+        drafts = greedy(*self._begin(items, sound, temperature))
+        for at, (item, draft) in enumerate(zip(items, drafts, strict=True)):
+            is_doubted = draft.mean_logprob < _DOUBTED_LOGPROB and not _is_invented(draft)
+            if item.beams > 1 and is_doubted and not temperature:
+                decoder, [start] = self._begin([item], sound[at : at + 1], temperature)
+                found = beam_search(decoder, start, item.beams)
+                drafts[at] = max([draft, *found], key=lambda one: one.mean_logprob)
+        return drafts
 
-        def next_logits(ids: Any) -> Any:
-            nonlocal cache
-            # Given by position, since its keyword differs between releases of transformers.
-            out = model.model.decoder(ids, None, sound, cache, use_cache=True)
-            cache = out.past_key_values
-            return model.proj_out(out.last_hidden_state[:, -1]).float()
-
+    def _begin(
+        self, items: list[Speech], sound: Any, temperature: float
+    ) -> tuple[Decoder, list[Draft]]:
+        """A decoder that has read the prompt, the language and the task, and empty drafts."""
+        decoder = Decoder(self.model, sound, self.end_id)
         opening = [*self._prompt_ids(items[0].prompt), self.config.decoder_start_token_id]
-        logits = next_logits(torch.tensor([opening] * len(items), device=place))
-        no_speech = logits.softmax(-1)[:, self.first_time_id - 2].tolist()
+        decoder.read([opening] * len(items))
+        no_speech = decoder.logits.softmax(-1)[:, self.first_time_id - 2].tolist()
         drafts = [
-            _Draft(self._language(item.language, row), probability, temperature)
-            for item, row, probability in zip(items, logits, no_speech, strict=True)
+            Draft(
+                self._language(item.language, row),
+                probability,
+                temperature,
+                min(_MOST_TOKENS, _MOST_TOKENS_PER_S * (item.seconds + 1)),
+            )
+            for item, row, probability in zip(items, decoder.logits, no_speech, strict=True)
         ]
         if self.language_ids:
             task = self.config.task_to_id["transcribe"]
-            ids = [[self.language_ids[draft.language], task] for draft in drafts]
-            logits = next_logits(torch.tensor(ids, device=place))
-
-        time_rules = WhisperTimeStampLogitsProcessor(self.config, begin_index=0)
-        banned = torch.tensor(self.config.suppress_tokens or [], dtype=torch.long, device=place)
-        dice = torch.Generator(place).manual_seed(0)
-        limits = [min(_MOST_TOKENS, _MOST_TOKENS_PER_S * (item.seconds + 1)) for item in items]
-        rows = list(range(len(items)))
-        written = torch.zeros((len(items), 0), dtype=torch.long, device=place)
-        while True:
-            logits[:, banned] = -torch.inf
-            logits[:, self.end_id + 1 : self.first_time_id] = -torch.inf
-            logits = time_rules(written, logits)
-            if temperature:
-                chosen = torch.multinomial((logits / temperature).softmax(-1), 1, generator=dice)
-            else:
-                chosen = logits.argmax(-1, keepdim=True)
-            logprobs = logits.log_softmax(-1).gather(1, chosen).flatten().tolist()
-            going = []
-            for at, (row, token) in enumerate(zip(rows, chosen.flatten().tolist(), strict=True)):
-                drafts[row].logprob += logprobs[at]
-                if token != self.end_id:
-                    drafts[row].tokens.append(token)
-                    going += [at] if len(drafts[row].tokens) < limits[row] else []
-            if not going:
-                return drafts
-            written = torch.cat([written, chosen], dim=1)
-            if len(going) < len(rows):
-                keep = torch.tensor(going, device=place)
-                rows, written, sound = [rows[at] for at in going], written[keep], sound[keep]
-                cache.batch_select_indices(keep)
-            logits = next_logits(written[:, -1:])
+            decoder.read([[self.language_ids[draft.language], task] for draft in drafts])
+        return decoder, drafts
 
     def _prompt_ids(self, prompt: str) -> list[int]:
         if not prompt.strip():
@@ -206,7 +175,7 @@ class _Whisper:
             )
         return code
 
-    def _segments(self, draft: _Draft, seconds: float) -> tuple[list[Segment], float | None]:
+    def _segments(self, draft: Draft, seconds: float) -> tuple[list[Segment], float | None]:
         """The segments, and where to go on from if the model stopped short of the end."""
         runs = [
             (is_time, list(tokens))
@@ -246,7 +215,7 @@ class _Whisper:
         return kept, resume_s
 
 
-def _is_invented(draft: _Draft) -> bool:
+def _is_invented(draft: Draft) -> bool:
     if len(draft.tokens) <= _FEW_TOKENS and draft.no_speech - draft.mean_logprob > _FEW_WORDS_DOUBT:
         return True
     return draft.no_speech > _NO_SPEECH and draft.mean_logprob < _UNSURE_LOGPROB

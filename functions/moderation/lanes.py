@@ -100,7 +100,8 @@ def _check_speech(media: Media, format: str, report: Report) -> None:
     from shokado.functions.audio.fit_speech import sentences
     from shokado.functions.audio.transcribe import transcribe
 
-    transcript = transcribe(media, format, report.runners)
+    # Greedy: a verdict is due in seconds, and a beam search can triple the time.
+    transcript = transcribe(media, format, report.runners, beams=1)
     report.ran("transcript", transcript.model, len(transcript.segments))
     report.note(transcript.degradations)
     text_lane([Passage(s.text, "asr", s.start_s, s.end_s) for s in sentences(transcript)], report)

@@ -41,7 +41,7 @@ class Analyst:
         end_s = round(time_s + len(sound.samples) / SAMPLE_RATE, 3)
         event = StreamEvent(type="sound", time_s=time_s, end_s=end_s)
         if options.transcribe:
-            transcript = transcribe(media, "wav", self._runners, options.language)
+            transcript = transcribe(media, "wav", self._runners, options.language, beams=1)
             event.segments = [segment.shifted(time_s) for segment in transcript.segments]
         if options.moderate:
             from shokado.functions.moderate import moderate

@@ -65,7 +65,7 @@ def _file_part(source: Any, opened: contextlib.ExitStack) -> tuple[str, tuple[st
 def _listed(sources: Sources | None) -> list[Any]:
     """A file object is read now, so that a retry sends the same bytes."""
     several: Any = sources if isinstance(sources, list | tuple) else [sources]
-    listed = []
+    listed: list[Any] = []
     for source in several if sources is not None else []:
         content = source.read() if hasattr(source, "read") else source
         if isinstance(content, bytes | bytearray | memoryview):

@@ -13,3 +13,6 @@ class AudioSettings(BaseModel):
     silence_db: float = Field(
         -50.0, le=0, description="Background noise below this level, in dBFS, counts as silence."
     )
+    speech_beams: int = Field(
+        5, gt=0, description="Width of the search on a window that Whisper doubts; 1 is greedy."
+    )
