@@ -11,14 +11,18 @@ from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, Settings
 from shokado.specs.limits import Limits
 from shokado.specs.refusals import Refusal
 from shokado.specs.settings.audio import AudioSettings
+from shokado.specs.settings.cluster import ClusterSettings
 from shokado.specs.settings.core import CoreSettings, default_home
 from shokado.specs.settings.documents import DocumentSettings
 from shokado.specs.settings.engines import EngineSettings
+from shokado.specs.settings.learning import LearningSettings
 from shokado.specs.settings.moderation import ModerationSettings
+from shokado.specs.settings.review import ReviewSettings
 from shokado.specs.settings.search import SearchSettings
 from shokado.specs.settings.server import ServerSettings
 from shokado.specs.settings.stores import StoreSettings
 from shokado.specs.settings.streams import StreamSettings
+from shokado.specs.settings.telemetry import TelemetrySettings
 from shokado.specs.settings.text_lane import TextLaneSettings
 from shokado.specs.settings.video import VideoSettings
 from shokado.specs.validation import describe
@@ -37,7 +41,11 @@ class Settings(
     SearchSettings,
     ModerationSettings,
     TextLaneSettings,
+    ReviewSettings,
+    LearningSettings,
     StoreSettings,
+    ClusterSettings,
+    TelemetrySettings,
 ):
     model_config = SettingsConfigDict(env_prefix="SHOKADO_", env_ignore_empty=True, extra="forbid")
 

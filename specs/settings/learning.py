@@ -1,0 +1,7 @@
+"""Settings for learning from review, and rollouts."""
+
+from pydantic import BaseModel
+
+
+class LearningSettings(BaseModel):
+    pass
