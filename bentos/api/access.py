@@ -15,6 +15,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from shokado.bentos.api.errors import refusal_response
 from shokado.bentos.declare import OPEN_PATHS
+from shokado.bentos.web import is_page_file
 from shokado.specs.refusals import Refusal
 from shokado.specs.settings import settings
 
@@ -117,6 +118,11 @@ class RateLimit:
         return 0 if tokens >= 1 else math.ceil((1 - tokens) * 60 / per_minute)
 
 
+def _is_open(path: str) -> bool:
+    # With no keys a page could do nothing for a stranger, who gets the remedy instead.
+    return path in OPEN_PATHS or (is_page_file(path) and bool(settings().api_keys))
+
+
 class CheckAccess:
     """Middleware, so that it also covers BentoML's own routes and runs before any body is read."""
 
@@ -125,7 +131,7 @@ class CheckAccess:
         self.rate = RateLimit()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["type"] == "lifespan" or scope["path"] in OPEN_PATHS:
+        if scope["type"] == "lifespan" or _is_open(scope["path"]):
             return await self.app(scope, receive, send)
         try:
             caller = identify((scope.get("client") or [None])[0], Headers(scope=scope))

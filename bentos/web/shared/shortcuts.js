@@ -1,0 +1,39 @@
+// Single-key commands, and the dialog that lists them.
+
+import { $, fill, h } from "./dom.js";
+
+const NAMES = { " ": "Space", ArrowLeft: "←", ArrowRight: "→", ArrowUp: "↑", ArrowDown: "↓" };
+const TYPING = "textarea, select, input:not([type=range], [type=checkbox], [type=radio])";
+const commands = new Map();
+const dialog = $("#shell-help-dialog");
+
+/** `shortcuts({a: ["Allow", allow]})`, by `KeyboardEvent.key`. */
+export function shortcuts(more) {
+  for (const [key, command] of Object.entries(more)) commands.set(key, command);
+}
+
+export function showShortcuts() {
+  const rows = [...commands].map(([key, [meaning]]) => [
+    h("dt", {}, h("kbd", {}, NAMES[key] ?? key)),
+    h("dd", {}, meaning),
+  ]);
+  fill($("dl", dialog), rows);
+  dialog.showModal();
+}
+
+function belongsToControl({ key, target }) {
+  if (target.matches(TYPING)) return true;
+  if (key.startsWith("Arrow")) return target.matches("input, audio, video");
+  return [" ", "Enter"].includes(key) && target.matches("a, button, input, summary, audio, video");
+}
+
+document.addEventListener("keydown", (event) => {
+  if (event.defaultPrevented || event.ctrlKey || event.metaKey || event.altKey) return;
+  if ($("dialog[open]")) return;
+  if (event.key === "Escape" && event.target.matches(TYPING)) return event.target.blur();
+  if (!commands.has(event.key) || belongsToControl(event)) return;
+  event.preventDefault();
+  commands.get(event.key)[1](event);
+});
+
+$("button", dialog).addEventListener("click", () => dialog.close());
