@@ -1,5 +1,6 @@
 """Where models run, at what precision, and loading each one once."""
 
+import contextlib
 import functools
 import threading
 from collections.abc import Callable
@@ -107,11 +108,30 @@ def _load_or_refuse(load: Callable[[str], T], name: str) -> T:
 
 
 def from_hub(loader: Any, name: str, **options: Any) -> Any:
-    """`loader.from_pretrained`, from the local copy where there is one: no request, no wait."""
+    """`loader.from_pretrained`, from the local copy once it is whole: no request, no wait.
+
+    transformers makes up for a file that the copy lacks, with an empty vocabulary or default
+    options. So the copy is trusted only after this loader has fetched what it needs.
+    """
+    from huggingface_hub.constants import HF_HUB_CACHE
     from transformers.utils import logging
 
     logging.set_verbosity_error()
-    try:
-        return loader.from_pretrained(name, local_files_only=True, **options)
-    except Exception:
-        return loader.from_pretrained(name, **options)
+    fetched = Path(HF_HUB_CACHE, f"models--{name.replace('/', '--')}", f".{loader.__name__}")
+    if fetched.exists():
+        with contextlib.suppress(Exception):
+            return _with_words(loader.from_pretrained(name, local_files_only=True, **options))
+    loaded = _with_words(loader.from_pretrained(name, **options))
+    with contextlib.suppress(OSError):  # The name is a folder, or the cache is read-only.
+        fetched.touch()
+    return loaded
+
+
+def _with_words(loaded: T) -> T:
+    tokenizer: Any = getattr(loaded, "tokenizer", loaded)
+    # An empty SentencePiece vocabulary still has its word-start mark.
+    if hasattr(tokenizer, "all_special_ids") and (
+        tokenizer.vocab_size <= len(tokenizer.all_special_ids) + 1
+    ):
+        raise ValueError("its tokenizer's files are missing")
+    return loaded
