@@ -3,6 +3,6 @@
 from shokado.bentos.modality import Modality, modality_service
 
 
-@modality_service(cores=16, gpu_type="nvidia-tesla-t4")
+@modality_service
 class Audio(Modality):
     service = "Audio"

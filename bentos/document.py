@@ -3,6 +3,6 @@
 from shokado.bentos.modality import Modality, modality_service
 
 
-@modality_service(cores=16, gpu_type="nvidia-tesla-a100")
+@modality_service
 class Document(Modality):
     service = "Document"

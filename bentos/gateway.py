@@ -13,6 +13,7 @@ from shokado.bentos.api.metrics import record_request
 from shokado.bentos.api.route_labels import label_metrics_by_route
 from shokado.bentos.api.shortcut import SubmitDirectly
 from shokado.bentos.declare import service_options
+from shokado.bentos.draining import ShedConnections, drain_on_sigterm
 from shokado.bentos.remote import CallsServices, ServiceRunners
 from shokado.bentos.worker import Worker
 from shokado.functions import audit
@@ -32,11 +33,10 @@ if Path(__file__).resolve().parents[1] == Path.cwd():
 
 
 @bentoml.service(
-    name="Gateway",
     image=image,
     # A missing service costs its own modality, not the gateway's readiness.
     runner_probe={"enabled": False},
-    **service_options(cores=4),
+    **service_options("Gateway"),
 )
 @bentoml.asgi_app(app, path="/")
 class Gateway(CallsServices):
@@ -48,8 +48,10 @@ class Gateway(CallsServices):
         app.state.runners = ServiceRunners(self)
         audit.log.setLevel(logging.INFO)
         audit.listeners.append(record_request)
+        drain_on_sigterm(is_caller=True)
 
 
+Gateway.add_asgi_middleware(ShedConnections)  # type: ignore[attr-defined]
 Gateway.add_asgi_middleware(CheckAccess)  # type: ignore[attr-defined]
 Gateway.add_asgi_middleware(SubmitDirectly)  # type: ignore[attr-defined]
 label_metrics_by_route()

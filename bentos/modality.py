@@ -6,7 +6,7 @@ import logging
 import os
 import pickle
 import threading
-from collections.abc import AsyncGenerator, Callable
+from collections.abc import AsyncGenerator
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
@@ -14,11 +14,14 @@ import bentoml
 
 from shokado.bentos.batching import batchable_api, models_of, tune_batcher
 from shokado.bentos.declare import RequireSecret, service_options
+from shokado.bentos.draining import ShedConnections, drain_on_sigterm
 from shokado.functions.decoders import DecoderPool
 from shokado.functions.runners import Service, as_refusal
 from shokado.specs.settings import settings
 
 CHECK_CALLER_EVERY_S = 0.25
+# A balancer places connections, not calls. One that never closed would never reach a new replica.
+CALLS_PER_CONNECTION = 100
 log = logging.getLogger("shokado")
 
 
@@ -36,6 +39,10 @@ class Modality:
                     model.warm()
                 except Exception:  # The service still decodes, and tries again on first use.
                     log.exception("Could not preload %s", model.name)
+
+    @bentoml.on_startup
+    def watch_for_sigterm(self) -> None:
+        drain_on_sigterm(is_caller=False)
 
     @bentoml.api
     async def prepare(self, calls: list[bytes], ctx: bentoml.Context) -> list[bytes]:
@@ -75,14 +82,11 @@ class Modality:
         self.decoders.close()
 
 
-def modality_service(cores: int, gpu_type: str | None = None) -> Callable[[type[Modality]], Any]:
+def modality_service(cls: type[Modality]) -> Any:
     """Declare a service, with a batchable API for each model that names it."""
-
-    def declare(cls: type[Modality]) -> Any:
-        for model in models_of(cls.service):
-            setattr(cls, model.name, batchable_api(model))
-        service = bentoml.service(name=cls.service, **service_options(cores, gpu_type))(cls)
-        service.add_asgi_middleware(RequireSecret)
-        return service
-
-    return declare
+    for model in models_of(cls.service):
+        setattr(cls, model.name, batchable_api(model))
+    service = bentoml.service(**service_options(cls.service))(cls)
+    service.add_asgi_middleware(RequireSecret)
+    service.add_asgi_middleware(ShedConnections, one_in=CALLS_PER_CONNECTION)
+    return service

@@ -3,6 +3,6 @@
 from shokado.bentos.modality import Modality, modality_service
 
 
-@modality_service(cores=4)
+@modality_service
 class Text(Modality):
     service = "Text"

@@ -3,6 +3,6 @@
 from shokado.bentos.modality import Modality, modality_service
 
 
-@modality_service(cores=32, gpu_type="nvidia-tesla-h100")
+@modality_service
 class Video(Modality):
     service = "Video"

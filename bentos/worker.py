@@ -7,16 +7,17 @@ import bentoml
 
 from shokado.bentos.api.metrics import record_request
 from shokado.bentos.declare import RequireSecret, service_options
+from shokado.bentos.draining import drain_on_sigterm
 from shokado.bentos.remote import CallsServices, ServiceRunners
 from shokado.functions import audit
 from shokado.functions.tasks.worker import TaskWorker
+from shokado.specs.settings import settings
 
 
 @bentoml.service(
-    name="Worker",
     # A missing service delays its own tasks, not the others.
     runner_probe={"enabled": False},
-    **service_options(cores=4),
+    **service_options("Worker"),
 )
 class Worker(CallsServices):
     @bentoml.on_startup
@@ -25,11 +26,13 @@ class Worker(CallsServices):
         audit.listeners.append(record_request)
         self._tasks = TaskWorker.using(ServiceRunners(self))
         self._tasks.start()
+        # Nothing is routed here, so nobody needs notice.
+        drain_on_sigterm(is_caller=True, notice_s=0)
 
     @bentoml.on_shutdown
     async def stop(self) -> None:
         # Running tasks need the event loop for their last calls.
-        await asyncio.to_thread(self._tasks.stop)
+        await asyncio.to_thread(self._tasks.stop, settings().drain_s)
 
     def __is_alive__(self) -> bool:
         return self._tasks.is_alive()

@@ -1,10 +1,43 @@
 """Settings for the gateway and the services."""
 
 import ipaddress
+import re
+from typing import Annotated
 
-from pydantic import BaseModel, Field, field_validator
+from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, field_validator
+from pydantic_settings import NoDecode
 
+from shokado.specs.services import CALLEES
 from shokado.specs.settings.core import CommaList
+
+
+def _origin(url: str) -> str:
+    if not re.fullmatch(r"https?://([\w.-]+|\[[\da-fA-F:.]+\])(:\d{1,5})?/?", url):
+        raise ValueError("an address is http://HOST:PORT or https://HOST:PORT, with no path")
+    return url.rstrip("/")
+
+
+def _split_pairs(value: object) -> object:
+    if not isinstance(value, str):
+        return value
+    pairs = [entry.partition("=") for entry in value.split(",") if entry.strip()]
+    urls = {name.strip(): url.strip() for name, _, url in pairs}
+    if len(urls) < len(pairs):
+        raise ValueError("name each service once, with one address for all its replicas")
+    return urls
+
+
+def _names_are_callees(urls: dict[str, str]) -> dict[str, str]:
+    if not set(urls) <= set(CALLEES):
+        raise ValueError(f"each entry is NAME=URL, and NAME is one of {', '.join(CALLEES)}")
+    return urls
+
+
+Origin = Annotated[str, AfterValidator(_origin)]
+# "Image=http://a,Text=http://b" in a variable, a table in the file.
+Addresses = Annotated[
+    dict[str, Origin], NoDecode, BeforeValidator(_split_pairs), AfterValidator(_names_are_callees)
+]
 
 
 class ServerSettings(BaseModel):
@@ -21,6 +54,22 @@ class ServerSettings(BaseModel):
     service_secret: str | None = Field(
         None, repr=False, description="Inner services accept only calls that carry it."
     )
+    service_urls: Addresses = Field(
+        {}, description="Where a gateway or worker that runs alone finds the rest: `Image=URL,...`."
+    )
+    prepare_urls: Addresses = Field(
+        {}, description="Replicas with no GPU that take a service's decoding: `Video=URL,...`."
+    )
+    gateway_url: Origin | None = Field(
+        None, description="Where other gateways reach this one. Default: where it listens."
+    )
+    service_wait_s: float = Field(
+        1800, ge=0, description="How long a service may be absent before tasks spend attempts."
+    )
+    drain_notice_s: float = Field(
+        0, ge=0, description="After SIGTERM, how long a service is not ready but still takes calls."
+    )
+    drain_s: float = Field(20, gt=0, description="After that, how long work in hand has to end.")
     request_timeout_s: float = Field(600, gt=0, description="Longest synchronous call.")
     max_running_requests: int = Field(32, gt=0, description="Synchronous calls worked on at once.")
     max_waiting_requests: int = Field(256, ge=0, description="Calls that wait before any is shed.")

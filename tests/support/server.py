@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import random
 import socket
 import subprocess
 import sys
@@ -13,6 +14,7 @@ import httpx
 import psutil
 
 SERVICE = "shokado.bentos.gateway:Gateway"
+_given_out = set()
 
 
 @dataclass
@@ -22,8 +24,11 @@ class Server:
     log: Path
     process: subprocess.Popen
     http: httpx.Client
+    is_stopped: bool = False
 
     def processes(self):
+        if self.process.poll() is not None:
+            return []  # Its id may be another process's by now.
         with contextlib.suppress(psutil.NoSuchProcess):
             root = psutil.Process(self.process.pid)
             return [root, *root.children(recursive=True)]
@@ -31,29 +36,46 @@ class Server:
 
     def kill(self):
         """`kill -9` of the whole server."""
+        self.is_stopped = True
         for process in self.processes():
             with contextlib.suppress(psutil.NoSuchProcess):
                 process.kill()
         self.process.wait()
 
+    def terminate(self):
+        """SIGTERM, as an orchestrator sends it. `process.wait()` gives the exit status."""
+        self.is_stopped = True
+        self.process.terminate()
+
 
 def free_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
+    """Below the range of outgoing connections, which could take it before its server starts."""
+    while True:
+        port = random.SystemRandom().randrange(10_000, 32_000)
+        with socket.socket() as probe, contextlib.suppress(OSError):
+            probe.bind(("127.0.0.1", port))
+            if port not in _given_out:
+                _given_out.add(port)
+                return port
 
 
 @contextlib.contextmanager
 def running_server(folder, command=None, **settings):
     """Keywords are settings: `running_server(folder, api_keys="a,b:admin")`."""
-    folder, port = Path(folder), free_port()
+    command = command or [Path(sys.executable).with_name("bentoml"), "serve", SERVICE]
+    with launched_server(Path(folder), command, free_port(), settings) as server:
+        wait_until_ready(server)
+        yield server
+
+
+@contextlib.contextmanager
+def launched_server(folder, command, port, settings):
     folder.mkdir(parents=True, exist_ok=True)
     env = {k: v for k, v in os.environ.items() if not k.startswith("SHOKADO_")}
     env |= {
         f"SHOKADO_{k.upper()}": str(v) for k, v in {"home": folder / "home", **settings}.items()
     }
     env |= {"BENTOML_HOME": str(folder / "bentoml"), "BENTOML_DO_NOT_TRACK": "true"}
-    command = command or [Path(sys.executable).with_name("bentoml"), "serve", SERVICE]
     url, log = f"http://127.0.0.1:{port}", folder / "server.log"
     with log.open("ab") as output, httpx.Client(base_url=url, timeout=600) as http:
         process = subprocess.Popen(
@@ -65,13 +87,12 @@ def running_server(folder, command=None, **settings):
         )
         server = Server(url, Path(env["SHOKADO_HOME"]), log, process, http)
         try:
-            _wait_until_ready(server)
             yield server
         finally:
             server.kill()
 
 
-def _wait_until_ready(server, seconds=400):
+def wait_until_ready(server, seconds=400):
     deadline = time.monotonic() + seconds
     while time.monotonic() < deadline and server.process.poll() is None:
         with contextlib.suppress(httpx.TransportError):

@@ -1,0 +1,80 @@
+"""One service in this process, for a pod or a container. These are private APIs: BentoML is pinned.
+
+BentoML's own `start-http-server` imports every service twice, in a supervisor and then in a worker,
+and its supervisor goes on accepting connections for a worker that has stopped.
+"""
+
+import contextlib
+import importlib
+import math
+import os
+import signal
+import socket
+import tempfile
+from collections.abc import Iterator
+from typing import Any
+
+from shokado.specs.services import CALLEES
+from shokado.specs.settings import settings
+
+# Longer than callers and balancers keep an idle connection, so that it is they who close it.
+KEEP_ALIVE_S = 75
+
+
+def serve_alone(name: str, host: str, port: int) -> None:
+    import uvicorn
+
+    if name == "Gateway" and not settings().gateway_url:
+        os.environ["SHOKADO_GATEWAY_URL"] = _own_url(host, port)
+        settings.cache_clear()
+    # Uvicorn ends by raising the signal again, which would make a clean stop look like a kill.
+    signal.signal(signal.SIGTERM, _exit_cleanly)
+    with service_app(name) as app:
+        uvicorn.run(
+            app,
+            host=host,
+            port=port,
+            lifespan="on",
+            log_config=None,
+            server_header=False,
+            timeout_keep_alive=KEEP_ALIVE_S,
+            timeout_graceful_shutdown=math.ceil(settings().drain_s),
+        )
+
+
+@contextlib.contextmanager
+def service_app(name: str) -> Iterator[Any]:
+    """The service as an ASGI application that calls the others at `service_urls`."""
+    with tempfile.TemporaryDirectory(prefix="shokado-metrics-") as metrics:
+        os.environ["PROMETHEUS_MULTIPROC_DIR"] = metrics
+
+        from bentoml._internal.configuration.containers import BentoMLContainer
+        from bentoml._internal.context import server_context
+        from bentoml._internal.log import configure_server_logging
+
+        configure_server_logging()  # type: ignore[no-untyped-call]
+        BentoMLContainer.prometheus_multiproc_dir.set(metrics)
+        # BentoML would load a service that is missing from this map into the caller's process.
+        unlisted = dict.fromkeys((*CALLEES, "Worker"), "")
+        BentoMLContainer.remote_runner_mapping.set(unlisted | settings().service_urls)
+        service = getattr(importlib.import_module(f"shokado.bentos.{name.lower()}"), name)
+        is_entry = name == "Gateway"
+        server_context.service_type = "entry_service" if is_entry else "service"
+        server_context.service_name = name
+        server_context.service_routes = [api.route for api in service.apis.values()]
+        server_context.worker_index = 1
+        # As `bentoml serve` labels the metrics of a checkout.
+        server_context.bento_name, server_context.bento_version = name, "not available"
+        yield service.to_asgi(is_main=is_entry)
+
+
+def _own_url(host: str, port: int) -> str:
+    if host in ("0.0.0.0", "::"):
+        host = socket.gethostname()
+        with contextlib.suppress(OSError):  # Other pods cannot resolve a pod's name.
+            host = socket.gethostbyname(host)
+    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+
+
+def _exit_cleanly(*_: object) -> None:
+    raise SystemExit(0)
