@@ -4,6 +4,7 @@ import io
 from collections.abc import Sequence
 from typing import Any
 
+from shokado.functions.plain_cost import plain_tokens
 from shokado.specs.contracts import Target
 from shokado.specs.parts import ImagePart
 from shokado.specs.payloads import Picture
@@ -18,6 +19,7 @@ _LOWER_QUALITIES = (75, 60, 40)
 
 def join(results: Sequence[Prepared], target: Target) -> Prepared:
     joined = results[0]
+    joined.plain_tokens = sum(plain_tokens(result, target) for result in results)
     joined.files = [
         FileFacts(format=r.format, modality=r.modality, source=r.source) for r in results
     ]
@@ -26,9 +28,6 @@ def join(results: Sequence[Prepared], target: Target) -> Prepared:
             for member in getattr(result, name):
                 member.file = number
             getattr(joined, name).extend(getattr(result, name))
-    plain = [result.plain_tokens or result.tokens for result in results[1:]]
-    if plain and joined.plain_tokens is not None:
-        joined.plain_tokens += sum(plain)
     joined.tokens_estimated = (
         target.estimated or any(part.label for part in joined.parts()) or bool(joined.passages)
     )

@@ -7,16 +7,20 @@ import logging
 import time
 import uuid
 from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager
 from datetime import UTC, datetime
 from typing import Any
 
 from shokado.functions.runners import not_installed
 from shokado.functions.steps import tracing
+from shokado.functions.telemetry.spans import current_sink, note_time_in_queue, span, task_span
 from shokado.specs.refusals import Refusal
 from shokado.specs.settings import settings
 
 AUDIT_VERSION = 1
 Line = dict[str, Any]
+# What a span and its children say by themselves.
+_IN_EVERY_SPAN = frozenset({"version", "time", "verb", "steps", "timings", "seconds"})
 
 log = logging.getLogger("shokado.audit")
 # The server adds its metrics here.
@@ -25,9 +29,13 @@ _open_line: contextvars.ContextVar[Line | None] = contextvars.ContextVar("audit"
 
 
 @contextlib.contextmanager
-def audited(verb: str) -> Iterator[Line]:
-    """Audit a verb. One that runs inside another adds to the outer verb's line."""
+def audited(verb: str, **facts: object) -> Iterator[Line]:
+    """Audit a verb. One that runs inside another adds to the outer verb's line.
+
+    With a `task_id` among the facts, the verb is part of that task's trace.
+    """
     if (outer := _open_line.get()) is not None:
+        outer.update(facts)
         yield outer
         return
     line: Line = {
@@ -36,9 +44,10 @@ def audited(verb: str) -> Iterator[Line]:
         "id": uuid.uuid4().hex,
         "verb": verb,
         "outcome": "ok",
+        **facts,
     }
-    token, started = _open_line.set(line), time.perf_counter()
-    with tracing() as trace:
+    with tracing() as trace, _span_of(line):
+        token, started = _open_line.set(line), time.perf_counter()
         try:
             yield line
         except ImportError as error:
@@ -55,7 +64,19 @@ def audited(verb: str) -> Iterator[Line]:
             _write(line)
 
 
+def _span_of(line: Line) -> AbstractContextManager[object]:
+    if "task_id" not in line:
+        return span(line["verb"])
+    if line.get("attempt") == 1:
+        note_time_in_queue(line["task_id"], priority=line.get("priority"))
+    return task_span(line["task_id"], line["verb"])
+
+
 def _write(line: Line) -> None:
+    if sink := current_sink():
+        sink.annotate({name: line[name] for name in line.keys() - _IN_EVERY_SPAN})
+        if trace_id := sink.trace_id():
+            line["trace_id"] = trace_id
     text = json.dumps(line)
     log.info(text)
     for listener in listeners:

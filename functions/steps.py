@@ -8,16 +8,22 @@ import contextvars
 import threading
 import time
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from typing import TypeVar
 
+from shokado.functions.telemetry.spans import span
 from shokado.specs.refusals import Refusal
 
 T = TypeVar("T")
 # What is being done, how much of it is done, and how much there is.
 OnProgress = Callable[[str, float, float], None]
+# The steps that make a file ready for a model, and run none.
+PREPROCESSING = frozenset({
+    "sniff", "probe", "plan", "decode", "trim", "scenes", "render", "text_layer", "layout", "fit",
+    "validate",
+})  # fmt: skip
 
 
 @dataclass
@@ -62,9 +68,14 @@ def step(name: str) -> Iterator[None]:
     check_cancelled()
     started = time.perf_counter()
     try:
-        yield
+        with span(name):
+            yield
     finally:
         current_trace().add({name: time.perf_counter() - started})
+
+
+def preprocessing_seconds(timings: Mapping[str, float]) -> float:
+    return sum(seconds for name, seconds in timings.items() if name in PREPROCESSING)
 
 
 def count(name: str, amount: int = 1) -> None:

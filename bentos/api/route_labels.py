@@ -27,7 +27,7 @@ class MeasureByRoute:
         self._routes = [route for module in modules for route in module.router.routes]
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        label = self._label(scope.get("path", ""))
+        label = scope["route_label"] = self._label(scope.get("path", ""))
         await self._measure({**scope, "path": label, "unlabelled": scope}, receive, send)
 
     def _label(self, path: str) -> str:

@@ -1,0 +1,1 @@
+"""Traces. Only `export` imports OpenTelemetry, and only when an endpoint is set."""
