@@ -1,6 +1,5 @@
 """The entry service: the public API."""
 
-import logging
 import tomllib
 from pathlib import Path
 from typing import Any
@@ -9,14 +8,13 @@ import bentoml
 
 from shokado.bentos.api.access import CheckAccess
 from shokado.bentos.api.app import app
-from shokado.bentos.api.metrics import record_request
 from shokado.bentos.api.route_labels import label_metrics_by_route
 from shokado.bentos.api.shortcut import SubmitDirectly
 from shokado.bentos.declare import service_options
 from shokado.bentos.draining import ShedConnections, drain_on_sigterm
+from shokado.bentos.observe import TraceRequests, observed, with_queue_depth
 from shokado.bentos.remote import CallsServices, ServiceRunners
 from shokado.bentos.worker import Worker
-from shokado.functions import audit
 
 
 def _extra_packages(*names: str) -> list[str]:
@@ -45,13 +43,15 @@ class Gateway(CallsServices):
 
     @bentoml.on_startup
     async def connect(self) -> None:
-        app.state.runners = ServiceRunners(self)
-        audit.log.setLevel(logging.INFO)
-        audit.listeners.append(record_request)
+        app.state.runners = observed(ServiceRunners(self))
         drain_on_sigterm(is_caller=True)
+
+    async def __metrics__(self, page: str) -> str:
+        return await with_queue_depth(page)
 
 
 Gateway.add_asgi_middleware(ShedConnections)  # type: ignore[attr-defined]
 Gateway.add_asgi_middleware(CheckAccess)  # type: ignore[attr-defined]
+Gateway.add_asgi_middleware(TraceRequests)  # type: ignore[attr-defined]
 Gateway.add_asgi_middleware(SubmitDirectly)  # type: ignore[attr-defined]
 label_metrics_by_route()

@@ -1,15 +1,13 @@
 """Takes tasks from the queue."""
 
 import asyncio
-import logging
 
 import bentoml
 
-from shokado.bentos.api.metrics import record_request
 from shokado.bentos.declare import RequireSecret, service_options
 from shokado.bentos.draining import drain_on_sigterm
+from shokado.bentos.observe import TraceRequests, observed
 from shokado.bentos.remote import CallsServices, ServiceRunners
-from shokado.functions import audit
 from shokado.functions.tasks.worker import TaskWorker
 from shokado.specs.settings import settings
 
@@ -22,9 +20,7 @@ from shokado.specs.settings import settings
 class Worker(CallsServices):
     @bentoml.on_startup
     async def start(self) -> None:
-        audit.log.setLevel(logging.INFO)
-        audit.listeners.append(record_request)
-        self._tasks = TaskWorker.using(ServiceRunners(self))
+        self._tasks = TaskWorker.using(observed(ServiceRunners(self)))
         self._tasks.start()
         # Nothing is routed here, so nobody needs notice.
         drain_on_sigterm(is_caller=True, notice_s=0)
@@ -39,3 +35,4 @@ class Worker(CallsServices):
 
 
 Worker.add_asgi_middleware(RequireSecret)  # type: ignore[attr-defined]
+Worker.add_asgi_middleware(TraceRequests)  # type: ignore[attr-defined]
