@@ -8,6 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field, Json
 from shokado.specs.moderation import Moderation
 from shokado.specs.refusals import Refusal
 from shokado.specs.results import Answer, Prepared
+from shokado.specs.reviews import Review
 
 TaskKind = Literal["moderate", "ask", "prepare"]
 Priority = Literal["live", "normal", "backfill"]
@@ -54,10 +55,12 @@ class Task(BaseModel):
     attempts: int = 0
     dead_letter: bool = Field(False, description="It used up its attempts; it can be retried.")
     created_at: datetime | None = None
+    started_at: datetime | None = Field(None, description="When its latest attempt began.")
     finished_at: datetime | None = None
     callback: Callback | None = None
     error: dict[str, Any] | None = Field(None, description="Why it failed, as RFC 9457 members.")
     result: dict[str, Any] | None = Field(None, description="The verb's result.")
+    review: Review | None = Field(None, description="A reviewer's standing decision.")
 
     @property
     def finished(self) -> bool:

@@ -1,42 +1,31 @@
-"""Hash banks: the PDQ hashes of known pictures, in SQLite. No picture is kept.
+"""Hash banks: the PDQ hashes of known pictures. No picture is kept.
 
 An entry names its `source`, such as the task in which it was blocked, so that reversing that
 decision takes out exactly what it put in. Removed entries stay on record.
 """
 
-import contextlib
 import functools
 import re
-import sqlite3
-from collections.abc import Iterable, Iterator, Sequence
+import threading
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel, Field
 
-from shokado.functions.moderation.folder import moderation_folder
+from shokado.functions.stores.backends import database, existing_database
+from shokado.functions.stores.database import Database, Transaction
 from shokado.specs.policies import Category, Name
 from shokado.specs.refusals import Refusal
 from shokado.specs.validation import parse
 
-BANK_FORMAT = 1
 DEFAULT_CATEGORY = "known-content"
-_SCHEMA = f"""
-BEGIN IMMEDIATE;
-CREATE TABLE IF NOT EXISTS entries (
-    id INTEGER PRIMARY KEY AUTOINCREMENT, bank TEXT NOT NULL, category TEXT NOT NULL,
-    pdq TEXT NOT NULL, source TEXT NOT NULL, added_at TEXT NOT NULL, removed_at TEXT);
-CREATE UNIQUE INDEX IF NOT EXISTS live ON entries (bank, source, pdq, category)
-    WHERE removed_at IS NULL;
-CREATE TABLE IF NOT EXISTS changes (revision INTEGER PRIMARY KEY AUTOINCREMENT, at TEXT NOT NULL);
-PRAGMA user_version = {BANK_FORMAT};
-COMMIT;
-"""
 _WORDS = 16
 _ONE_BIT_OFF = np.array([0, *(1 << bit for bit in range(16))], np.uint16)
+# After a change, one request builds the new index and the others wait for it.
+_indexing = threading.Lock()
 
 
 @dataclass(frozen=True)
@@ -56,33 +45,35 @@ class _Destination(BaseModel):
 
 
 def add(
-    bank: str, hashes: Iterable[str], category: str = DEFAULT_CATEGORY, source: str = ""
+    bank: str,
+    hashes: Iterable[str],
+    category: str = DEFAULT_CATEGORY,
+    source: str = "",
+    tx: Transaction | None = None,
 ) -> int:
-    """Add hashes of 64 hex digits, and say how many were new."""
+    """Add hashes of 64 hex digits, and say how many were new. With `tx`, in its commit."""
     parse(_Destination, {"bank": bank, "category": category, "source": source})
     rows = [(bank, category, _checked(pdq), source, _now()) for pdq in hashes]
-    insert = "INSERT OR IGNORE INTO entries (bank, category, pdq, source, added_at)"
-    return _change(f"{insert} VALUES (?, ?, ?, ?, ?)", rows)
+    insert = """INSERT INTO bank_entries (bank, category, pdq, source, added_at)
+        VALUES (?, ?, ?, ?, ?) ON CONFLICT DO NOTHING"""
+    return _change(insert, rows, tx)
 
 
-def remove(bank: str, ids: Sequence[int] = (), source: str | None = None) -> int:
+def remove(
+    bank: str, ids: Sequence[int] = (), source: str | None = None, tx: Transaction | None = None
+) -> int:
     """Take out entries by id, or all from one source, and say how many."""
-    update = "UPDATE entries SET removed_at = ? WHERE bank = ? AND removed_at IS NULL AND"
+    update = "UPDATE bank_entries SET removed_at = ? WHERE bank = ? AND removed_at IS NULL AND"
     if source is not None:
-        return _change(f"{update} source = ?", [(_now(), bank, source)])
-    return _change(f"{update} id = ?", [(_now(), bank, one) for one in ids])
+        return _change(f"{update} source = ?", [(_now(), bank, source)], tx)
+    return _change(f"{update} id = ?", [(_now(), bank, one) for one in ids], tx)
 
 
 def entries(bank: str | None = None) -> list[Entry]:
-    if not _path().exists():
-        return []
-    with _database() as db:
-        rows = db.execute(
-            "SELECT id, bank, category, pdq, source, added_at FROM entries"
-            " WHERE removed_at IS NULL AND bank = coalesce(?, bank) ORDER BY id",
-            (bank,),
-        )
-        return [Entry(*row) for row in rows]
+    query = """SELECT id, bank, category, pdq, source, added_at FROM bank_entries
+        WHERE removed_at IS NULL AND bank = coalesce(?, bank) ORDER BY id"""
+    stored = existing_database()
+    return [Entry(*row) for row in stored.read(query, (bank,))] if stored else []
 
 
 class Index:
@@ -114,43 +105,24 @@ class Index:
 
 def index() -> Index:
     """The banks as they are now: the revision is read on every call."""
-    if not _path().exists():
-        return _index_at(_path(), 0, "")
-    with _database() as db:
-        latest = db.execute("SELECT revision, at FROM changes ORDER BY 1 DESC LIMIT 1").fetchone()
-    return _index_at(_path(), *(latest or (0, "")))
+    stored = existing_database()
+    latest = stored.read("SELECT revision, changed_at FROM bank_revision")[0] if stored else (0, "")
+    with _indexing:
+        return _index_at(stored, *latest)
 
 
 @functools.lru_cache(maxsize=1)
-def _index_at(path: Path, revision: int, changed_at: str) -> Index:
+def _index_at(stored: Database | None, revision: int, changed_at: str) -> Index:
     return Index(entries(), revision)
 
 
-def _change(statement: str, rows: Sequence[tuple[object, ...]]) -> int:
-    with _database() as db, db:
-        changed = max(db.executemany(statement, rows).rowcount, 0)
-        if changed:
-            db.execute("INSERT INTO changes (at) VALUES (?)", (_now(),))
-        return changed
-
-
-@contextlib.contextmanager
-def _database() -> Iterator[sqlite3.Connection]:
-    try:
-        _path().parent.mkdir(parents=True, exist_ok=True)
-        with contextlib.closing(sqlite3.connect(_path(), timeout=30)) as db:
-            (found,) = db.execute("PRAGMA user_version").fetchone()
-            if found == 0:
-                db.executescript(_SCHEMA)
-            elif found != BANK_FORMAT:
-                raise sqlite3.DatabaseError(f"they have format {found}, not {BANK_FORMAT}")
-            yield db
-    except (sqlite3.Error, OSError) as error:
-        raise Refusal(
-            "unavailable",
-            f"The hash banks cannot be used: {getattr(error, 'strerror', error)}.",
-            "Restore banks.sqlite3 in the moderation folder, or use the release that wrote it.",
-        ) from None
+def _change(statement: str, rows: Sequence[tuple[object, ...]], tx: Transaction | None) -> int:
+    if tx is None:
+        with database().transaction("banks") as own:
+            return _change(statement, rows, own)
+    if changed := tx.write_many(statement, rows):
+        tx.write("UPDATE bank_revision SET revision = revision + 1, changed_at = ?", (_now(),))
+    return changed
 
 
 def _checked(pdq: str) -> str:
@@ -161,10 +133,6 @@ def _checked(pdq: str) -> str:
 
 def _as_words(hex_digits: str) -> NDArray[np.uint16]:
     return np.frombuffer(bytes.fromhex(hex_digits), np.uint16).reshape(-1, _WORDS)
-
-
-def _path() -> Path:
-    return moderation_folder() / "banks.sqlite3"
 
 
 def _now() -> str:

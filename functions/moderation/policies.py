@@ -9,28 +9,29 @@ import hashlib
 import io
 import logging
 import tomllib
+from collections.abc import Callable, Mapping
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Literal
 
 from pydantic import BaseModel
 
-from shokado.functions.media import as_media
+from shokado.functions.media import Media, as_media
 from shokado.functions.moderation import rules
-from shokado.functions.moderation.folder import (
-    add_version,
-    moderation_folder,
-    version_path,
-    versions,
-)
+from shokado.functions.runners import InProcess, Runners
+from shokado.functions.stores.backends import database, existing_database
+from shokado.functions.stores.database import Database
 from shokado.specs.policies import KeywordList, Logo, Policy
-from shokado.specs.refusals import Refusal
+from shokado.specs.refusals import RETRYABLE, Refusal
 from shokado.specs.validation import describe
 
-KIND = "policies"
 DEFAULT_FILE = Path(__file__).with_name("default_policy.toml")
 KEYWORDS_FILE = Path(__file__).parent / "text" / "keywords.toml"
 LOGO_SIDE_PX = 400
+LAST_VERSION = 2**62
+NEWEST = "SELECT version, stored_at FROM policies WHERE version < ? ORDER BY version DESC LIMIT 1"
+
+OpenExample = Callable[[str], Media]
 
 log = logging.getLogger("shokado")
 
@@ -59,67 +60,103 @@ def read_policy(source: str) -> Policy:
     return policy
 
 
-def check_logos(policy: Policy, base: Path) -> None:
-    for logo in policy.logos:
-        for path in logo.examples:
-            _example_png(logo, base / path)
+def check_logos(
+    policy: Policy,
+    base: Path | None = None,
+    *,
+    open_example: OpenExample | None = None,
+    runners: Runners | None = None,
+) -> None:
+    _with_logos_read(policy, open_example or _from_folder(base), runners or InProcess())
 
 
-def publish(source: str, base: Path | None = None, note: str = "") -> Policy:
-    """Check a policy and make it the one in force. Logo paths are relative to `base`."""
-    policy = read_policy(source)
-    logos = tuple(_with_stored_examples(logo, base or Path.cwd()) for logo in policy.logos)
-    return _add(Published(source=source, policy=policy.model_copy(update={"logos": logos})), note)
+def publish(
+    source: str,
+    base: Path | None = None,
+    note: str = "",
+    *,
+    open_example: OpenExample | None = None,
+    runners: Runners | None = None,
+) -> Policy:
+    """Check a policy and make it the one in force.
+
+    A logo's examples are paths relative to `base`, or else names that only `open_example` reads.
+    """
+    opener = open_example or _from_folder(base)
+    policy, pngs = _with_logos_read(read_policy(source), opener, runners or InProcess())
+    return _add(Published(source=source, policy=policy), note, pngs)
 
 
-def roll_back(version: int) -> Policy:
-    return _add(published(version), f"Back to version {version}")
+def roll_back(version: int, note: str = "") -> Policy:
+    return _add(published(version), note or f"Back to version {version}", {})
 
 
 def active_policy() -> Policy:
-    """The newest version that can be read: a damaged file leaves the one before it in force."""
-    for version in versions(KIND):
-        try:
-            return published(version).policy
-        except Refusal as refusal:
-            _log_once(refusal.cause)
-    return published(0).policy
+    """The newest version that can be read: a damaged one leaves the one before it in force.
+
+    The database is asked on every call, so that no process needs a restart.
+    """
+    stored, below = existing_database(), LAST_VERSION
+    while stored and (newest := stored.read(NEWEST, (below,))):
+        below, stored_at = newest[0]
+        if isinstance(record := _load(stored, below, stored_at), Published):
+            return record.policy
+        _log_once(record.cause)
+    return _built_in().policy
 
 
 def history() -> list[int]:
-    return [*versions(KIND), 0]
+    stored = existing_database()
+    rows = stored.read("SELECT version FROM policies ORDER BY version DESC") if stored else []
+    return [*(row["version"] for row in rows), 0]
 
 
 def published(version: int) -> Published:
     """Version 0 is the built-in default."""
     if version == 0:
         return _built_in()
-    path = version_path(KIND, version)
-    try:
-        return _load(path, path.stat().st_mtime_ns, version)
-    except FileNotFoundError:
-        remedy = "`shokado policy history` lists the versions."
-        raise Refusal("not_found", f"There is no policy version {version}.", remedy) from None
-    except (OSError, ValueError) as error:
-        raise _invalid(f"version {version} is damaged ({describe(error)})") from None
+    if 0 < version < LAST_VERSION and (stored := existing_database()):
+        for row in stored.read("SELECT stored_at FROM policies WHERE version = ?", (version,)):
+            if isinstance(record := _load(stored, version, row["stored_at"]), Published):
+                return record
+            raise Refusal(record.code, record.cause, record.remedy)
+    remedy = "`shokado policy history` lists the versions."
+    raise Refusal("not_found", f"There is no policy version {version}.", remedy)
 
 
-def logo_example(stored_name: str) -> Path:
-    return moderation_folder() / "logos" / Path(stored_name).name
+def logo_example(stored_name: str) -> bytes:
+    """The PNG that a published policy names among a logo's examples."""
+    return _logo_example(database(), stored_name)
 
 
-def _add(record: Published, note: str) -> Policy:
-    now = datetime.now(UTC).isoformat(timespec="seconds")
-    stamped = record.model_copy(update={"published_at": now, "note": note})
-    content = stamped.model_dump_json(indent=1, exclude={"policy": {"version"}})
-    return published(add_version(KIND, content)).policy
+@functools.lru_cache(maxsize=256)
+def _logo_example(stored: Database, name: str) -> bytes:
+    for row in stored.read("SELECT png FROM logos WHERE name = ?", (name,)):
+        return bytes(row["png"])
+    raise Refusal("not_found", "That logo example is not stored.", "Publish the policy again.")
+
+
+def _add(record: Published, note: str, pngs: Mapping[str, bytes]) -> Policy:
+    now = datetime.now(UTC)
+    stamp = {"published_at": now.isoformat(timespec="seconds"), "note": note}
+    content = record.model_copy(update=stamp).model_dump_json(exclude={"policy": {"version"}})
+    with database().transaction("policies") as tx:
+        tx.write_many("INSERT INTO logos VALUES (?, ?) ON CONFLICT DO NOTHING", pngs.items())
+        version = tx.read("SELECT coalesce(max(version), 0) + 1 FROM policies")[0][0]
+        tx.write("INSERT INTO policies VALUES (?, ?, ?)", (version, now.timestamp(), content))
+    return published(version).policy
 
 
 @functools.lru_cache(maxsize=16)
-def _load(path: Path, modified_ns: int, version: int) -> Published:
-    record = Published.model_validate_json(path.read_bytes())
-    if faults := list(rules.faults(record.policy)):
-        raise ValueError("; ".join(faults))
+def _load(stored: Database, version: int, stored_at: float) -> Published | Refusal:
+    """`stored_at` tells apart two policies that got one number, around a restored backup."""
+    content = stored.read("SELECT content FROM policies WHERE version = ?", (version,))[0][0]
+    try:
+        record = Published.model_validate_json(content)
+        if faults := list(rules.faults(record.policy)):
+            raise ValueError("; ".join(faults))
+    except ValueError as error:
+        return _invalid(f"version {version} is damaged ({describe(error)})")
     record.policy = record.policy.model_copy(update={"version": version})
     return record
 
@@ -136,34 +173,47 @@ def _built_in_keywords() -> list[KeywordList]:
     return [KeywordList.model_validate(table) for table in tables]
 
 
-def _with_stored_examples(logo: Logo, base: Path) -> Logo:
-    names = []
-    for path in logo.examples:
-        png = _example_png(logo, base / path)
-        stored = logo_example(f"{hashlib.sha256(png).hexdigest()}.png")
-        if not stored.exists():
-            stored.parent.mkdir(parents=True, exist_ok=True)
-            stored.write_bytes(png)
-        names.append(stored.name)
-    return logo.model_copy(update={"examples": tuple(names)})
+def _from_folder(base: Path | None) -> OpenExample:
+    return lambda name: as_media((base or Path.cwd()) / name)
 
 
-def _example_png(logo: Logo, path: Path) -> bytes:
+def _with_logos_read(
+    policy: Policy, open_example: OpenExample, runners: Runners
+) -> tuple[Policy, dict[str, bytes]]:
+    """The policy with each example named by its content, and the content."""
+    logos, pngs = [], dict[str, bytes]()
+    for logo in policy.logos:
+        examples = [_example_png(logo, name, open_example, runners) for name in logo.examples]
+        names = tuple(f"{hashlib.sha256(png).hexdigest()}.png" for png in examples)
+        pngs.update(zip(names, examples, strict=True))
+        logos.append(logo.model_copy(update={"examples": names}))
+    return policy.model_copy(update={"logos": tuple(logos)}), pngs
 
-    from shokado.functions.image.decode import read_picture
-    from shokado.functions.models.logo_finder import can_be_found
+
+def _example_png(logo: Logo, name: str, open_example: OpenExample, runners: Runners) -> bytes:
     from shokado.functions.sniff import sniff
 
     try:
-        media = as_media(path)
-        kind = sniff(media)
-        if kind.modality != "image":
-            raise _invalid(f"{path.name} is not a picture")
-        picture = read_picture(media, kind.format, LOGO_SIDE_PX)
+        kind = sniff(media := open_example(name))
+        is_picture = kind.modality == "image"
+        png = runners.decode("Image", findable_png, media, kind.format) if is_picture else None
     except Refusal as refusal:
+        if refusal.code in RETRYABLE:  # No fault of the policy.
+            raise
         raise _invalid(f"logo {logo.name!r}: {refusal.cause.rstrip('.')}") from None
+    if png is None:
+        fault = "has too little detail to be recognised" if is_picture else "is not a picture"
+        raise _invalid(f"logo {logo.name!r}: {Path(name).name} {fault}")
+    return png
+
+
+def findable_png(media: Media, format: str) -> bytes | None:
+    from shokado.functions.image.decode import read_picture
+    from shokado.functions.models.logo_finder import can_be_found
+
+    picture = read_picture(media, format, LOGO_SIDE_PX)
     if not can_be_found(picture):
-        raise _invalid(f"logo {logo.name!r}: {path.name} has too little detail to be recognised")
+        return None
     out = io.BytesIO()
     picture.pil().save(out, "PNG")
     return out.getvalue()

@@ -97,7 +97,7 @@ def find_logos(frames: Sequence[Frame], policy: Policy, runners: Runners) -> Fin
     def signals() -> Iterator[Signal]:
         owners = [logo for logo in policy.logos for _ in logo.examples]
         names = (name for logo in policy.logos for name in logo.examples)
-        examples = tuple(logo_example(name).read_bytes() for name in names)
+        examples = tuple(logo_example(name) for name in names)
         queries = [LogoQuery(frame.picture, examples) for frame in frames]
         for number, sightings in enumerate(runners.infer(FIND_LOGOS, queries)):
             ranked = sorted(sightings, key=lambda sighting: sighting.correlation)

@@ -13,9 +13,12 @@ def register_file(digest: str, owner: str, name: str) -> str:
     """Name a stored blob, which keeps it for `file_retention_s`."""
     blobs().touch(digest)
     file_id = f"file_{secrets.token_hex(16)}"
-    storable_name = name.encode(errors="replace").decode()[:255]
-    records().add_file(FileRecord(file_id, owner, digest, storable_name, time.time()))
+    records().add_file(FileRecord(file_id, owner, digest, storable_name(name), time.time()))
     return file_id
+
+
+def storable_name(name: str) -> str:
+    return name.encode(errors="replace").decode().replace("\0", "?")[:255]
 
 
 def resolve_file(file_id: str, owner: str | None) -> tuple[str, str]:

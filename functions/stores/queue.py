@@ -6,7 +6,7 @@ result. The lease is kept in the task's record; a broker only has to say which t
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from shokado.specs.refusals import Refusal
 from shokado.specs.tasks import Priority, TaskKind
@@ -38,6 +38,15 @@ class Lease:
     password: str | None = field(repr=False)
 
 
+class Judged(NamedTuple):
+    """What a moderation result can be searched by."""
+
+    verdict: str | None = None
+    risk: float | None = None
+    category: str | None = None
+    modality: str | None = None
+
+
 class Queue(Protocol):
     def submit(self, tasks: Sequence[NewTask]) -> list[str | Refusal]:
         """Store tasks durably, in one commit. Each gets its id, or that of the task it repeats."""
@@ -51,7 +60,13 @@ class Queue(Protocol):
     def renew(self, lease: Lease, progress: float, step: str | None) -> bool:
         """False once the task is cancelled or another worker has it."""
 
-    def complete(self, lease: Lease, result: str | None, result_blob: str | None = None) -> bool:
+    def complete(
+        self,
+        lease: Lease,
+        result: str | None,
+        result_blob: str | None = None,
+        judged: Judged | None = None,
+    ) -> bool:
         """Store the result's JSON, or the digest of it. False if the lease was lost."""
 
     def fail(self, lease: Lease, error: Refusal, dead_letter: bool = False) -> bool: ...
@@ -64,6 +79,9 @@ class Queue(Protocol):
 
     def backlog(self) -> dict[Priority, int]:
         """Unfinished tasks of each priority."""
+
+    def stop_taking(self) -> None:
+        """This process will take no more for now, so its share can go to other workers."""
 
 
 def queue_full(priority: Priority, limit: int) -> Refusal:

@@ -22,12 +22,22 @@ class FileRecord(NamedTuple):
     created_at: float
 
 
+class Event(NamedTuple):
+    """Something that happened to a task after its end."""
+
+    event_id: str
+    type: str
+    happened_at: float
+    review: str  # JSON.
+
+
 class Delivery(NamedTuple):
     """The right to make one attempt at one callback."""
 
     task_id: str
     url: str
     attempt: int
+    event: Event | None = None  # None for the end of the task.
 
 
 @dataclass(frozen=True)
@@ -62,8 +72,8 @@ class Records(Protocol):
     ) -> None:
         """With no error it is delivered; with no `retry_in_s` it has failed for good."""
 
-    def expire(self, files_before: float, results_before: float) -> None:
-        """Forget old files and ended tasks, and let go of their blobs."""
+    def expire(self, files_before: float, results_before: float, now: float | None = None) -> None:
+        """Forget old files, ended tasks and lapsed holds, and let go of their blobs."""
 
     def held(self, digests: Sequence[str]) -> set[str]:
-        """Those that a file or a task still needs."""
+        """Those that a file, a task or a hold still needs."""

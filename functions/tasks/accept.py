@@ -10,6 +10,7 @@ from shokado.functions.admit import admit
 from shokado.functions.engines.catalog import find_model
 from shokado.functions.media import Media
 from shokado.functions.moderate import checked_context
+from shokado.functions.stores.files import storable_name
 from shokado.functions.stores.queue import NewTask
 from shokado.functions.tasks.callbacks import check_callback_url
 from shokado.functions.tasks.request import TaskRequest
@@ -25,7 +26,11 @@ TASK_FIELDS = frozenset(TaskOptions.model_fields)
 
 
 def new_task(
-    files: Sequence[Media], fields: Mapping[str, str], owner: str, key: str | None = None
+    files: Sequence[Media],
+    fields: Mapping[str, str],
+    owner: str,
+    key: str | None = None,
+    names: Sequence[str] = (),
 ) -> NewTask:
     """`files` are stored blobs, `fields` the form's, and `key` the `Idempotency-Key`."""
     options = {name: value for name, value in fields.items() if name not in TASK_FIELDS}
@@ -40,7 +45,13 @@ def new_task(
     for media in files:
         admit(media)
     password, digests = options.pop("password", None), [media.digest() for media in files]
-    request = TaskRequest(digests=digests, text=task.text, context=context, options=options)
+    request = TaskRequest(
+        digests=digests,
+        names=[storable_name(name) for name in names],
+        text=task.text,
+        context=context,
+        options=options,
+    )
     return NewTask(
         # Ids sort by time: that is the order of the queue and of a listing.
         task_id=f"task_{time.time_ns():016x}{secrets.token_hex(10)}",

@@ -9,7 +9,7 @@ from pydantic import BaseModel
 from shokado.functions.audit import audited
 from shokado.functions.steps import Trace, tracing
 from shokado.functions.stores.backends import queue
-from shokado.functions.stores.queue import Lease
+from shokado.functions.stores.queue import Judged, Lease
 from shokado.functions.stores.spool import store_bytes
 from shokado.functions.tasks.backoff import wait_after
 from shokado.specs.moderation import Moderation
@@ -25,6 +25,7 @@ NEEDS_AN_OPERATOR = {"timeout", "not_installed", "invalid_settings", "invalid_po
 ATTEMPTS_FOR_DETECTORS = 3
 LARGEST_INLINE_RESULT = 256 * 1024
 STAGE_SHARE = 0.6
+WAIT_FOR_SERVICE_S = 5.0
 
 log = logging.getLogger("shokado")
 
@@ -71,10 +72,12 @@ class Attempt:
         if is_partial and self._has_attempts_left(ATTEMPTS_FOR_DETECTORS):
             return self._try_later()
         stored = result.model_dump_json()
+        judged = _judged(result) if isinstance(result, Moderation) else None
         if len(stored) > LARGEST_INLINE_RESULT:
-            queue().complete(self.lease, None, store_bytes(stored.encode(), is_upload=False).blob)
+            blob = store_bytes(stored.encode(), is_upload=False).blob
+            queue().complete(self.lease, None, blob, judged)
         else:
-            queue().complete(self.lease, stored)
+            queue().complete(self.lease, stored, None, judged)
 
     def _fail(self, refusal: Refusal) -> None:
         if refusal.code in MAY_PASS and self._has_attempts_left(settings().task_attempts):
@@ -84,11 +87,19 @@ class Attempt:
             log.error("The task %s is a dead letter: %s", self.lease.task_id, refusal.code)
 
     def _has_attempts_left(self, most: int) -> bool:
-        return self.is_draining or self.lease.attempt < min(most, settings().task_attempts)
+        is_free = self.is_draining or self._waits_for_a_service()
+        return is_free or self.lease.attempt < min(most, settings().task_attempts)
+
+    def _waits_for_a_service(self) -> bool:
+        """One that is starting from no replicas, which is no fault of the task."""
+        return bool(self._trace.counters["service_absent"])
 
     def _try_later(self) -> None:
         if self.is_draining:
             return self.hand_back()
+        if self._waits_for_a_service():
+            wait_s = wait_after(1, WAIT_FOR_SERVICE_S)
+            return queue().release(self.lease, wait_s, spend_attempt=False)
         queue().release(self.lease, wait_after(self.lease.attempt, settings().task_retry_s))
 
     def _note_progress(self, what: str, done: float, total: float) -> None:
@@ -98,3 +109,8 @@ class Attempt:
         for fraction in list(self._stages.values()):
             left *= 1 - STAGE_SHARE * fraction
         self.step, self.progress = what, max(self.progress, min(0.99, round(1 - left, 3)))
+
+
+def _judged(result: Moderation) -> Judged:
+    likeliest = next(iter(result.categories), None)
+    return Judged(result.verdict, result.score, likeliest, result.modality or "text")

@@ -6,11 +6,15 @@ import hmac
 import json
 import logging
 import time
+from collections.abc import Mapping
+from datetime import UTC, datetime
+from typing import Any
 
 import httpx
 
 from shokado.functions.stores.backends import records
-from shokado.functions.stores.records import Delivery
+from shokado.functions.stores.database import Transaction
+from shokado.functions.stores.records import Delivery, Event
 from shokado.functions.tasks.backoff import wait_after
 from shokado.specs.refusals import Refusal
 from shokado.specs.settings import settings
@@ -55,6 +59,18 @@ def _allows(entry: str, host: str, port: int) -> bool:
     return entry in places
 
 
+def queue_event(
+    transaction: Transaction, task_id: str, event_id: str, type: str, review: Mapping[str, Any]
+) -> None:
+    """Owe the task's receiver, if it has one, a further callback from this commit on."""
+    transaction.write(
+        """INSERT INTO task_events (id, task_id, type, happened_at, due_at, review)
+        SELECT ?, id, ?, ?, ?, ? FROM tasks WHERE id = ? AND callback_url IS NOT NULL
+        ON CONFLICT (id) DO NOTHING""",
+        (event_id, type, now := time.time(), now, json.dumps(dict(review)), task_id),
+    )
+
+
 def deliver_next() -> bool:
     """Make one attempt at one callback. False if none is due."""
     delivery = records().take_callback(settings().callback_timeout_s * TIMEOUTS_PER_LEASE)
@@ -70,7 +86,7 @@ def _attempt(delivery: Delivery, task: Task) -> None:
     may_retry = delivery.attempt < settings().callback_attempts
     try:
         # Checked again, since the list may have shrunk while the task waited.
-        status = _post(check_callback_url(delivery.url), task)
+        status = _post(check_callback_url(delivery.url), *_message(task, delivery.event))
         error = None if 200 <= status < 300 else f"The receiver answered {status}."
         may_retry &= status != httpx.codes.GONE
     except Refusal as refusal:
@@ -83,13 +99,21 @@ def _attempt(delivery: Delivery, task: Task) -> None:
     records().settle_callback(delivery, error, wait_s)
 
 
-def _post(url: httpx.URL, task: Task) -> int:
+def _message(task: Task, event: Event | None) -> tuple[str, dict[str, Any]]:
+    """Its id, which is the same on every attempt, and its content."""
     data = task.model_dump(mode="json", exclude={"callback"})
-    event = {"type": f"task.{task.status}", "timestamp": data["finished_at"], "data": data}
-    body = json.dumps(event).encode()
-    # The same on every attempt. A dead letter that is retried ends again, as a new event.
+    if event:
+        at = datetime.fromtimestamp(event.happened_at, UTC).isoformat().replace("+00:00", "Z")
+        data["review"] = json.loads(event.review)
+        return f"msg_{event.event_id}", {"type": event.type, "timestamp": at, "data": data}
+    # A dead letter that is retried ends again, as a new event.
     ended_ms = round(task.finished_at.timestamp() * 1000) if task.finished_at else 0
-    event_id, sent_at = f"msg_{task.task_id}_{ended_ms}", str(int(time.time()))
+    content = {"type": f"task.{task.status}", "timestamp": data["finished_at"], "data": data}
+    return f"msg_{task.task_id}_{ended_ms}", content
+
+
+def _post(url: httpx.URL, event_id: str, content: dict[str, Any]) -> int:
+    body, sent_at = json.dumps(content).encode(), str(int(time.time()))
     headers = {
         "content-type": "application/json",
         "user-agent": "shokado",

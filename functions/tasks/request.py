@@ -18,6 +18,7 @@ from shokado.specs.validation import describe, parse
 class TaskRequest(BaseModel):
     version: Literal[1] = 1
     digests: list[str] = []
+    names: list[str] = []
     text: str | None = None
     context: dict[str, Any] | None = None
     # As the caller sent them, less the password.

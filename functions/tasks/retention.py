@@ -14,7 +14,7 @@ DIGESTS_PER_QUERY = 500
 
 def clear_expired(now: float | None = None) -> None:
     now, limits = now or time.time(), settings()
-    records().expire(now - limits.file_retention_s, now - limits.result_retention_s)
+    records().expire(now - limits.file_retention_s, now - limits.result_retention_s, now)
     # No record holds the upload of a synchronous request, so its age must cover the request.
     uploads_before = now - max(limits.upload_retention_s, limits.request_timeout_s)
     for digests in chunks(list(blobs().stored_before(uploads_before)), DIGESTS_PER_QUERY):

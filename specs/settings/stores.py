@@ -10,6 +10,7 @@ from shokado.specs.settings.core import CommaList
 
 HOUR_S = 3600
 DAY_S = 24 * HOUR_S
+PRIORITIES = ("live", "normal", "backfill")
 
 
 def hours_in(spans: list[str]) -> set[int]:
@@ -39,6 +40,12 @@ def _valid_hours(spans: list[str]) -> list[str]:
     return spans
 
 
+def _valid_priorities(names: list[str]) -> list[str]:
+    if not names or set(names) - set(PRIORITIES):
+        raise ValueError(f"list one or more of {', '.join(PRIORITIES)}")
+    return [name for name in PRIORITIES if name in names]
+
+
 def _valid_secrets(secrets: list[str]) -> list[str]:
     for secret in secrets:
         signing_key(secret)
@@ -53,6 +60,9 @@ def _valid_hosts(hosts: list[str]) -> list[str]:
 
 class StoreSettings(BaseModel):
     task_slots: int = Field(8, ge=0, description="Tasks that one worker runs at once; 0 pauses it.")
+    task_priorities: Annotated[CommaList, AfterValidator(_valid_priorities)] = Field(
+        list(PRIORITIES), description="The priorities that this worker takes."
+    )
     max_queued_tasks: int = Field(
         100_000, gt=0, description="Unfinished tasks of one priority, past which the answer is 429."
     )

@@ -1,7 +1,6 @@
 """Hash banks, logos, the classifiers, the expert, and what happens when one fails."""
 
 import random
-import sqlite3
 
 import numpy as np
 import pytest
@@ -11,9 +10,9 @@ import shokado
 from shokado.functions.media import as_media
 from shokado.functions.moderation import banks, expert, policies, profiles, visual
 from shokado.functions.moderation.detectors import Findings, Signal
-from shokado.functions.moderation.folder import moderation_folder
 from shokado.functions.moderation.hashes import hashes_of_file
 from shokado.functions.runners import InProcess
+from shokado.functions.stores.backends import database
 from tests.support import speech
 from tests.support.moderation import (
     encoded,
@@ -73,11 +72,10 @@ def test_what_cannot_be_banked_is_refused():
         banks.add("b", ["abc"])
 
 
-def test_banks_of_another_format_are_not_read_as_empty(configure):
+def test_damaged_banks_are_not_read_as_empty(configure):
     configure(visual_detectors="pdq")
     bank(encoded(KNOWN))
-    with sqlite3.connect(moderation_folder() / "banks.sqlite3") as db:
-        db.execute("PRAGMA user_version = 99")
+    database().write("DROP TABLE bank_entries")
     result = shokado.moderate(encoded(scenery(6)))
     assert (result.verdict, result.rule) == ("review", "failed:pdq")
 

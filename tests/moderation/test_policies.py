@@ -11,8 +11,8 @@ import shokado
 from shokado.commands import bank, policy
 from shokado.functions.moderation import fitting, policies
 from shokado.functions.moderation.decide import decide
-from shokado.functions.moderation.folder import version_path
 from shokado.functions.moderation.fusion import Fusion, active_fusion, fuse
+from shokado.functions.stores.backends import database
 from shokado.specs.moderation import DetectorRun, Moderation, Score
 from tests.support.moderation import THREAT, encoded, scenery
 
@@ -100,7 +100,7 @@ def test_versions_apply_at_once_and_a_damaged_one_is_passed_over(configure, tmp_
         "Blocked by automated checks under policy 'default', version 1: "
         "the text scored 0.95 for fruit, where the threshold to block is 0.90."
     )
-    version_path("policies", 2).write_text("{")
+    database().write("INSERT INTO policies VALUES (2, 0, '{')")
     assert shokado.moderate(text="I like durian").policy == "default@1"
     assert "default@3" in run("policy", "rollback", 0)
     assert shokado.moderate(text="I like durian").verdict == "allow"

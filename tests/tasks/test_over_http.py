@@ -112,7 +112,7 @@ def test_every_accepted_task_has_one_result_after_kill_9(tmp_path):
     settings = {"callback_hosts": "127.0.0.1", "callback_secrets": SECRET, "callback_timeout_s": 2}
 
     def statuses():
-        with sqlite3.connect(home / "records" / "records.sqlite3") as connection:
+        with sqlite3.connect(home / "records" / "shokado.sqlite3") as connection:
             return dict(connection.execute("SELECT id, status FROM tasks"))
 
     def send(server, number):

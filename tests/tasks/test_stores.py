@@ -112,7 +112,7 @@ def test_a_blob_that_is_uploaded_again_during_a_sweep_stays():
 
 def test_a_password_is_erased_when_its_task_ends():
     def dump():
-        with sqlite3.connect(settings().home / "records" / "records.sqlite3") as connection:
+        with sqlite3.connect(settings().home / "records" / "shokado.sqlite3") as connection:
             return "".join(connection.iterdump())
 
     tasks = [submit(password="opensesame", key=str(number)) for number in range(3)]

@@ -39,7 +39,8 @@ def _submit_schema() -> dict[str, Any]:
 async def submit(request: Request, caller: AnyCaller) -> Response:
     """Queue a verb. Once this answers 202, the task survives any crash."""
     form = await read_form(request, caller)
-    given = (form.files, form.fields, caller.owner, request.headers.get("idempotency-key"))
+    key = request.headers.get("idempotency-key")
+    given = (form.files, form.fields, caller.owner, key, form.names)
     try:
         # Checking a file reads the disk. Checking a text costs less than a change of thread.
         new = await asyncio.to_thread(new_task, *given) if form.files else new_task(*given)

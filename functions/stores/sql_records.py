@@ -1,17 +1,17 @@
-"""The embedded records."""
+"""The records, in either database."""
 
 import json
-import sqlite3
 import time
 from collections.abc import Sequence
 
-from shokado.functions.stores.records import Delivery, FileRecord, TaskFilter, TaskRecord
-from shokado.functions.stores.sqlite.database import Database
-from shokado.functions.stores.sqlite.queue import ENDED
+from shokado.functions.stores.database import Database, Row, marks
+from shokado.functions.stores.records import Delivery, Event, FileRecord, TaskFilter, TaskRecord
+from shokado.functions.stores.sql_queue import ENDED
 from shokado.specs.tasks import Callback, Task
 
 SUMMARY = """id AS task_id, kind, status, priority, progress, step, attempts, dead_letter,
-    created_at, finished_at, error, callback_status, callback_attempts, callback_error"""
+    created_at, started_at, finished_at, error, review,
+    callback_status, callback_attempts, callback_error"""
 FILTERS = {
     "owner": "owner = :owner",
     "kind": "kind = :kind",
@@ -19,20 +19,32 @@ FILTERS = {
     "dead_letter": "dead_letter = :dead_letter",
     "before": "id < :before",
 }
+NOT_AWAITING_REVIEW = "(coalesce(verdict, '') != 'review' OR review IS NOT NULL)"
 # Each removes a few rows at a time, so that accepts do not wait behind a long delete.
 EXPIRIES = (
     "DELETE FROM files WHERE id IN (SELECT id FROM files WHERE created_at < :files LIMIT 200)",
     # A dead letter keeps its files for as long as it can be retried.
-    """DELETE FROM task_files WHERE task_id IN (
-        SELECT task_id FROM task_files CROSS JOIN tasks ON id = task_id
-        WHERE finished_at < :files AND NOT dead_letter LIMIT 200)""",
-    """DELETE FROM tasks WHERE id IN (
-        SELECT id FROM tasks WHERE finished_at < :results AND callback_due_at IS NULL LIMIT 200)""",
+    f"""DELETE FROM task_files WHERE task_id IN (
+        SELECT task_id FROM task_files CROSS JOIN tasks
+        WHERE id = task_id AND finished_at < :files AND NOT dead_letter
+            AND {NOT_AWAITING_REVIEW} LIMIT 200)""",
+    f"""DELETE FROM tasks WHERE id IN (
+        SELECT id FROM tasks WHERE finished_at < :results AND callback_due_at IS NULL
+            AND {NOT_AWAITING_REVIEW}
+            AND NOT EXISTS (SELECT 1 FROM task_events WHERE task_id = tasks.id) LIMIT 200)
+        AND finished_at < :results""",
+    """DELETE FROM blob_holds WHERE held_until < :now AND holder IN (
+        SELECT holder FROM blob_holds WHERE held_until < :now LIMIT 200)""",
 )
-HOLDERS = (("files", "digest"), ("task_files", "digest"), ("tasks", "result_blob"))
+HOLDERS = (
+    ("files", "digest"),
+    ("task_files", "digest"),
+    ("tasks", "result_blob"),
+    ("blob_holds", "digest"),
+)
 
 
-class SqliteRecords:
+class SqlRecords:
     def __init__(self, database: Database) -> None:
         self._database = database
 
@@ -50,7 +62,7 @@ class SqliteRecords:
 
     def cancel(self, task_id: str) -> None:
         self._database.write(
-            f"""UPDATE tasks SET status = 'cancelled', password = NULL, {ENDED}
+            f"""UPDATE tasks SET status = 'cancelled', password = NULL, announce_at = NULL, {ENDED}
             WHERE id = :id AND due_at IS NOT NULL""",
             {"id": task_id, "now": time.time()},
         )
@@ -76,12 +88,34 @@ class SqliteRecords:
                 durable=False,
             ):
                 return Delivery(task_id, url, attempts + 1)
+        return self._take_event(lease_s)
+
+    def _take_event(self, lease_s: float) -> Delivery | None:
+        while due := self._database.read(
+            """SELECT task_id, callback_url, e.attempts, e.id, type, happened_at, e.review
+            FROM task_events AS e JOIN tasks ON tasks.id = task_id
+            WHERE e.due_at <= ? ORDER BY e.due_at LIMIT 1""",
+            (now := time.time(),),
+        ):
+            task_id, url, attempts, *event = due[0]
+            if self._database.write(
+                """UPDATE task_events SET due_at = ?, attempts = attempts + 1
+                WHERE id = ? AND attempts = ?""",
+                (now + lease_s, event[0], attempts),
+                durable=False,
+            ):
+                return Delivery(task_id, url, attempts + 1, Event(*event))
         return None
 
     def settle_callback(
         self, delivery: Delivery, error: str | None, retry_in_s: float | None = None
     ) -> None:
         due_at = None if error is None or retry_in_s is None else time.time() + retry_in_s
+        if delivery.event:
+            change = "UPDATE task_events SET due_at = :due" if due_at else "DELETE FROM task_events"
+            values = {"due": due_at, "id": delivery.event.event_id, "attempt": delivery.attempt}
+            self._database.write(f"{change} WHERE id = :id AND attempts = :attempt", values, False)
+            return
         status = "delivered" if error is None else "pending" if due_at else "failed"
         self._database.write(
             """UPDATE tasks SET callback_status = ?, callback_due_at = ?, callback_error = ?
@@ -90,23 +124,23 @@ class SqliteRecords:
             durable=False,
         )
 
-    def expire(self, files_before: float, results_before: float) -> None:
-        cutoffs = {"files": files_before, "results": results_before}
+    def expire(self, files_before: float, results_before: float, now: float | None = None) -> None:
+        cutoffs = {"files": files_before, "results": results_before, "now": now or time.time()}
         for statement in EXPIRIES:
             while self._database.write(statement, cutoffs):
                 time.sleep(0.01)  # SQLite's lock is not fair: leave a gap for other writers.
 
     def held(self, digests: Sequence[str]) -> set[str]:
-        marks = ", ".join("?" * len(digests))
         queries = (
-            f"SELECT {name} FROM {table} WHERE {name} IN ({marks})" for table, name in HOLDERS
+            f"SELECT {name} FROM {table} WHERE {name} IN ({marks(digests)})"
+            for table, name in HOLDERS
         )
         return {row[0] for query in queries for row in self._database.read(query, digests)}
 
 
-def _as_task(row: sqlite3.Row) -> Task:
+def _as_task(row: Row) -> Task:
     fields = dict(row)
-    for name in ("error", "result"):
+    for name in ("error", "result", "review"):
         if fields.get(name):
             fields[name] = json.loads(fields[name])
     if status := fields["callback_status"]:

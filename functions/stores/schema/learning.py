@@ -1,0 +1,5 @@
+"""Examples, heads and rollouts."""
+
+from shokado.functions.stores.migrations import Migration
+
+MIGRATIONS: list[Migration] = []
