@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import ExifTags, Image, ImageFile
 
-from shokado.functions.image import gpu, pixels, vips
+from shokado.functions.image import gpu, pixels, vips, webp
 from shokado.functions.image.header import (
     Frame,
     Header,
@@ -86,6 +86,10 @@ class Reader:
             image.seek(frame.index)
         if self.format == "jpeg" and (decoded := self._with_gpu(image)):
             return pixels.resize(decoded, size)
+        is_still_webp = (self.format, self.header.kind) == ("webp", "still")
+        if is_still_webp and (decoded := webp.shrunk(self.media.read(), image.size, size)):
+            self.decoder = "ffmpeg"
+            return decoded
         if self.header.kind != "animation" and self._suits_vips(image):
             with contextlib.suppress(vips.error_type()):
                 return self._with_vips(frame, size)
