@@ -17,6 +17,7 @@ _LEAST_POWER = 1e-10
 _RANGE_DECADES = 8.0
 # This many frames and their spectra stay in the CPU's cache.
 _FRAMES_AT_ONCE = 128
+_BANDS_AT_ONCE = 16
 _HANN = np.hanning(FFT_SIZE + 1)[:-1].astype(np.float32)
 
 
@@ -31,16 +32,19 @@ def log_mel(samples: NDArray[np.float32], bands: int = 80) -> NDArray[np.float32
 
     # Frames that hold nothing but padding keep a power of zero.
     filled = min(WINDOW_FRAMES, (len(samples) + margin) // MEL_HOP + 1)
-    mel, filters, rfft = np.zeros((bands, WINDOW_FRAMES), np.float32), _filters(bands), _rfft()
+    mel, rfft = np.zeros((bands, WINDOW_FRAMES), np.float32), _rfft()
     for first in range(0, filled, _FRAMES_AT_ONCE):
         some = slice(first, min(filled, first + _FRAMES_AT_ONCE))
         power = np.abs(rfft(frames[some] * _HANN))
-        np.matmul(filters, np.square(power, out=power).T, out=mel[:, some])
+        np.square(power, out=power)
+        for rows, bins, filters in _filter_blocks(bands):
+            np.matmul(filters, power[:, bins].T, out=mel[rows, some])
 
-    np.log10(np.maximum(mel, _LEAST_POWER, out=mel), out=mel)
-    np.maximum(mel, mel.max() - _RANGE_DECADES, out=mel)
-    mel += 4
-    mel /= 4
+    floor = max(_LEAST_POWER, float(mel.max()) / 10**_RANGE_DECADES)
+    # (log10 + 4) / 4, by the natural logarithm, which numpy computes three times as fast.
+    np.log(np.maximum(mel, floor, out=mel), out=mel)
+    mel *= np.float32(1 / (4 * np.log(10)))
+    mel += 1
     return mel
 
 
@@ -55,6 +59,17 @@ def _rfft() -> Callable[[NDArray[np.float32]], NDArray[Any]]:
 
 
 @functools.cache
+def _filter_blocks(bands: int) -> list[tuple[slice, slice, NDArray[np.float32]]]:
+    """Each run of filters with the bins that it covers. The rest of the matrix is zeros."""
+    filters, blocks = _filters(bands), []
+    for first in range(0, bands, _BANDS_AT_ONCE):
+        rows = slice(first, first + _BANDS_AT_ONCE)
+        covered = np.flatnonzero(filters[rows].any(axis=0))
+        bins = slice(covered[0], covered[-1] + 1)
+        blocks.append((rows, bins, filters[rows, bins].copy()))
+    return blocks
+
+
 def _filters(bands: int) -> NDArray[np.float32]:
     """Triangles of equal area on Slaney's scale: linear to 1 kHz, which is mel 15, then log."""
     step = np.log(6.4) / 27
