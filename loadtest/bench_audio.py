@@ -1,14 +1,16 @@
-"""Ten minutes of 48 kHz stereo to Whisper's log-mel, beside librosa."""
+"""Ten minutes of 48 kHz stereo to Whisper's log-mel, beside librosa and FFmpeg."""
 
+import itertools
 import subprocess
 import sys
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 import av
 
 import shokado
-from loadtest.harness import ROOT, Row, against, measure, workloads
+from loadtest.harness import ROOT, Row, against, against_fastest, measure, workloads
 
 COMPRESSED = {"MP3": ("mp3", "libmp3lame"), "Opus": ("opus", "libopus")}
 MOST_EXTRA_MB = 300
@@ -25,6 +27,22 @@ def with_librosa(path: Path) -> object:
     samples, rate = librosa.load(path, sr=16_000)
     mel = librosa.feature.melspectrogram(y=samples, sr=rate, n_fft=400, hop_length=160, n_mels=80)
     return np.log10(np.maximum(mel, 1e-10))
+
+
+def with_ffmpeg(path: Path) -> object:
+    """Whisper's own way: FFmpeg resamples, and torch transforms."""
+    import librosa
+    import numpy as np
+    import torch
+
+    resampler = av.AudioResampler("flt", "mono", 16_000, frame_size=2**16)
+    with av.open(path) as container:
+        frames = itertools.chain(container.decode(audio=0), [None])
+        blocks = [block.to_ndarray()[0] for frame in frames for block in resampler.resample(frame)]
+    samples = torch.from_numpy(np.concatenate(blocks))
+    spectra = torch.stft(samples, 400, 160, window=torch.hann_window(400), return_complex=True)
+    filters = torch.from_numpy(librosa.filters.mel(sr=16_000, n_fft=400, n_mels=80))
+    return (filters @ spectra.abs() ** 2).clamp(min=1e-10).log10()
 
 
 def compressed(source: Path, suffix: str, codec: str) -> Path:
@@ -53,8 +71,16 @@ def extra_mb(work: str, path: Path) -> float:
 
 def rows() -> Iterator[Row]:
     wav = workloads() / "speech.wav"
-    peer = measure(lambda: with_librosa(wav))
-    yield against("10 min of WAV to mel", measure(lambda: ours(wav)), "librosa", peer, 2.5)
+    paths = {"WAV": wav} | {name: compressed(wav, *how) for name, how in COMPRESSED.items()}
+    for format, path in paths.items():
+        name, repeats = f"10 min of {format} to mel", 5 if path == wav else 2
+        own, librosa, ffmpeg = (
+            measure(partial(work, path), repeats, warm_up=path == wav)
+            for work in (ours, with_librosa, with_ffmpeg)
+        )
+        yield against_fastest(name, own, {"librosa": librosa, "FFmpeg": ffmpeg})
+        if path == wav:
+            yield against(name, own, "librosa", librosa, at_least=4)
     extra = extra_mb("ours", wav)
     yield Row(
         "10 min of WAV to mel, extra memory",
@@ -62,9 +88,3 @@ def rows() -> Iterator[Row]:
         f"under {MOST_EXTRA_MB} MB",
         extra < MOST_EXTRA_MB,
     )
-    for name, (suffix, codec) in COMPRESSED.items():
-        path = compressed(wav, suffix, codec)
-        own = measure(lambda path=path: ours(path), 3, warm_up=False)
-        peer = measure(lambda path=path: with_librosa(path), 3, warm_up=False)
-        result = against(name, own, "librosa", peer, 1).result
-        yield Row(f"10 min of {name} to mel", result)

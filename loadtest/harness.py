@@ -66,6 +66,12 @@ def against(name: str, ours: Timing, peer_name: str, peer: Timing, at_least: flo
     return Row(name, result, f"{at_least:g}x", ratio >= at_least)
 
 
+def against_fastest(name: str, ours: Timing, peers: dict[str, Timing]) -> Row:
+    ratios = sorted((peer.cpu_s / ours.cpu_s, peer_name) for peer_name, peer in peers.items())
+    result = ", ".join(f"{ratio:.2f}x {peer_name}" for ratio, peer_name in ratios)
+    return Row(name, f"{result} ({ours})", "1x the fastest", ratios[0][0] >= 1)
+
+
 def shared(path: str) -> Path:
     if not (SHARED / path).exists():
         raise Unavailable(f"../shared/{path} is not beside this checkout")
