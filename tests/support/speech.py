@@ -2,14 +2,14 @@
 
 import functools
 import io
-import shutil
 import subprocess
 
 import av
 import numpy as np
-import pytest
 import soundfile
 import soxr
+
+from tests.support.tools import program
 
 RATE = 16_000
 
@@ -17,9 +17,7 @@ RATE = 16_000
 @functools.cache
 def spoken(text, voice="en-us"):
     """Float32 samples of espeak-ng saying `text`, at 16 kHz. Skips the test without espeak-ng."""
-    if not shutil.which("espeak-ng"):
-        pytest.skip("espeak-ng is not installed")
-    command = ["espeak-ng", "-v", voice, "-s", "140", "--stdout", "--stdin"]
+    command = [program("espeak-ng"), "-v", voice, "-s", "140", "--stdout", "--stdin"]
     raw = subprocess.run(command, input=text.encode(), capture_output=True, check=True).stdout
     samples, rate = soundfile.read(io.BytesIO(raw), dtype="float32")
     return soxr.resample(samples, rate, RATE)
