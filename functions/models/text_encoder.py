@@ -57,6 +57,7 @@ class Encoder:
             return text[: most * MOST_CHARS_PER_TOKEN].encode("utf-8", "replace").decode()
 
         self.tokenizer.enable_truncation(most)
+        self.tokenizer.encode_special_tokens = True  # "[SEP]" in a user's text is text.
         return [
             self.tokenizer.encode(*map(clean, [text] if isinstance(text, str) else text))
             for text in texts
@@ -139,16 +140,7 @@ def torch_encoder(name: str, task: Task) -> Encoder:
 def load_tokenizer(name: str) -> Any:
     from transformers import AutoTokenizer
 
-    def is_whole(tokenizer: Any) -> bool:
-        # Without its files a tokenizer still loads, and reads every word as unknown.
-        return bool(len(tokenizer) > len(tokenizer.all_special_tokens))
-
-    name = TOKENIZER_OF.get(name, name)
-    tokenizer = from_hub(AutoTokenizer, name)
-    if not is_whole(tokenizer):
-        tokenizer = AutoTokenizer.from_pretrained(name)
-    if not is_whole(tokenizer):
-        raise ValueError("it has no tokenizer files")
+    tokenizer = from_hub(AutoTokenizer, TOKENIZER_OF.get(name, name))
     tokenizer.backend_tokenizer.no_padding()
     return tokenizer
 
