@@ -21,6 +21,8 @@ from shokado.specs.settings import settings
 
 Role = Literal["submit", "review", "admin"]
 _RANKS: tuple[Role, ...] = ("submit", "review", "admin")
+# A <video> cannot send a key, so the routes under this check a signature in the address instead.
+SIGNED_LINKS = "/v1/media/"
 _SET_KEYS = "Set SHOKADO_API_KEYS on the server, and send a key as a bearer token."
 
 
@@ -119,8 +121,10 @@ class RateLimit:
 
 
 def _is_open(path: str) -> bool:
+    if path in OPEN_PATHS:
+        return True
     # With no keys a page could do nothing for a stranger, who gets the remedy instead.
-    return path in OPEN_PATHS or (is_page_file(path) and bool(settings().api_keys))
+    return bool(settings().api_keys) and (is_page_file(path) or path.startswith(SIGNED_LINKS))
 
 
 class CheckAccess:
