@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from shokado.functions.audit import audited
 from shokado.functions.budget.text import clock, cut_text, text_part, text_tokens
 from shokado.functions.citations import cite
-from shokado.functions.engines import OnText, reply_to, room_tokens
+from shokado.functions.engines import OnText, media_budget, reply_to
 from shokado.functions.engines.catalog import find_model
 from shokado.functions.engines.chat import Chat, Reply, Turn
 from shokado.functions.media import Media
@@ -23,9 +23,6 @@ from shokado.specs.refusals import Refusal
 from shokado.specs.results import Answer, Degradation, Prepared
 from shokado.specs.settings.engines import ModelEntry
 
-# The chat template, the instruction, and the markers around pictures.
-PROMPT_OVERHEAD_TOKENS = 200
-MARKER_SHARE = 0.1
 MOST_SEGMENTS = 8
 LEAST_SEGMENT_S = 60
 CITE_INSTRUCTION = "Answer from the material above only, and name the page or time that shows it."
@@ -112,27 +109,26 @@ def _answer(asking: Asking) -> tuple[Prepared, Reply]:
     except Refusal as refusal:
         if refusal.code != "too_large":
             raise
-    # The estimate of the engine's memory was too hopeful: try once more on half.
-    prepared = asking.prepare(prepared.tokens // 2)
+        prepared = _halved(asking, prepared, refusal)
+    return prepared, asking.reply(prepared, asking.options.question)
+
+
+def _halved(asking: Asking, prepared: Prepared, engine_full: Refusal) -> Prepared:
+    """The estimate of the engine's memory was too hopeful, so it gets one more try."""
+    try:
+        prepared = asking.prepare(prepared.tokens // 2)
+    except Refusal as refusal:
+        # The caller's budget was not at fault, and raising it would not help.
+        raise engine_full if refusal.code == "budget_too_small" else refusal from None
     detail = "The engine ran out of room, so the input was halved."
     prepared.degradations.append(Degradation(code="engine_full", detail=detail))
-    return prepared, asking.reply(prepared, asking.options.question)
+    return prepared
 
 
 def _budget(asking: Asking) -> int | None:
     options, entry = asking.options, asking.entry
     wanted = entry.max_tokens if options.max_tokens is None else options.max_tokens
-    if (room := room_tokens(entry, asking.runners)) is None:
-        return wanted
-    taken = text_tokens(load_target(entry.target), options.question) + options.max_answer_tokens
-    left = int((room - taken - PROMPT_OVERHEAD_TOKENS) / (1 + MARKER_SHARE))
-    if left <= 0:
-        raise Refusal(
-            "too_large",
-            f"The question and the answer take {taken:,} of the model's {room:,} tokens.",
-            "Shorten the question, or lower max_answer_tokens.",
-        )
-    return left if wanted is None else min(wanted, left)
+    return media_budget(entry, wanted, options.question, options.max_answer_tokens, asking.runners)
 
 
 def _introduced(prepared: Prepared) -> list[AnyPart]:

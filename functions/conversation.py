@@ -6,16 +6,15 @@ from dataclasses import dataclass
 from typing import Any
 
 from shokado.functions.audit import audited
-from shokado.functions.budget.text import text_tokens
-from shokado.functions.engines import room_tokens
-from shokado.functions.engines.chat import Turn, with_plain_text
+from shokado.functions.engines import media_budget
+from shokado.functions.engines.chat import Turn, as_plain_text, with_plain_text
 from shokado.functions.fetch import from_base64, from_url
 from shokado.functions.media import Media
 from shokado.functions.prepare import prepare
 from shokado.functions.runners import Runners
 from shokado.specs.contracts import load_target
 from shokado.specs.messages import AnyPart, Content, to_openai
-from shokado.specs.options import PrepareOptions
+from shokado.specs.options import HUGE, PrepareOptions
 from shokado.specs.parts import TextPart
 from shokado.specs.refusals import Refusal
 from shokado.specs.results import Prepared
@@ -25,7 +24,9 @@ Message = dict[str, Any]
 URL_PARTS = ("image_url", "video_url", "audio_url")
 MEDIA_PARTS = (*URL_PARTS, "input_audio", "file")
 DEFAULT_ANSWER_TOKENS = 512
-MARKER_SHARE = 0.1
+# A role is written into the chat template as it stands, so only these reach a local model.
+ROLES = ("system", "user", "assistant", "tool")
+MOST_FILES = 500
 
 
 @dataclass(frozen=True)
@@ -41,9 +42,12 @@ class Fitted:
         nothing: list[AnyPart] = [TextPart(text="(This file has no content.)")]
         return [[part for part in parts if part.file == n] or nothing for n in range(count)]
 
-    def for_upstream(self) -> list[Message]:
-        """The same messages, each media part replaced in place and all else untouched."""
-        fitted = iter(self._parts_by_file())
+    def for_upstream(self, entry: ModelEntry) -> list[Message]:
+        """The same messages, each media part replaced in place.
+
+        An open model's server reads control tokens in a user's text, so there they are broken up.
+        """
+        fitted, is_hosted = iter(self._parts_by_file()), load_target(entry.target).wire.image
 
         def replace(part: Any) -> Content:
             if not _is_media(part):
@@ -59,7 +63,7 @@ class Fitted:
             message | {"content": [new for part in message["content"] for new in replace(part)]}
             if isinstance(message.get("content"), list)
             else message
-            for message in self.messages
+            for message in (self.messages if is_hosted else map(_as_plain, self.messages))
         ]
 
     def as_turns(self) -> list[Turn]:
@@ -68,8 +72,10 @@ class Fitted:
             parts: list[AnyPart] = []
             for part in _content(message):
                 parts += next(fitted) if _is_media(part) else [TextPart(text=_text_of(part))]
-            role = str(message.get("role", "user"))
-            turns.append(Turn({"developer": "system"}.get(role, role), parts))
+            role = message.get("role", "user")
+            if role not in (*ROLES, "developer"):
+                raise _malformed(f"a role is not one of {', '.join(ROLES)}")
+            turns.append(Turn("system" if role == "developer" else role, parts))
         return turns
 
 
@@ -81,6 +87,9 @@ def fit_conversation(
         raise _malformed("`messages` is not a list of messages")
     with audited("chat"):
         parts = [part for message in messages for part in _content(message)]
+        if sum(map(_is_media, parts)) > MOST_FILES:
+            cause = f"The messages hold more than {MOST_FILES} files."
+            raise Refusal("too_large", cause, "Leave out the older ones.")
         files = [_media_of(part, find_file) for part in parts if _is_media(part)]
         if not files:
             return Fitted(messages, None)
@@ -95,7 +104,7 @@ def fit_conversation(
 
 def answer_limit(body: dict[str, Any]) -> int:
     limit = body.get("max_completion_tokens") or body.get("max_tokens") or DEFAULT_ANSWER_TOKENS
-    if not isinstance(limit, int) or limit < 1:
+    if not isinstance(limit, int) or not 0 < limit <= HUGE:
         raise _malformed("the output limit is not a positive whole number")
     return limit
 
@@ -103,14 +112,26 @@ def answer_limit(body: dict[str, Any]) -> int:
 def _budget(
     body: dict[str, Any], parts: list[Any], entry: ModelEntry, runners: Runners
 ) -> int | None:
-    """The entry's budget, or less if the text and the answer leave less of the context."""
-    room = room_tokens(entry, runners)
-    if room is None:
-        return entry.max_tokens
     text = "\n".join([*map(_text_of, parts), json.dumps(body.get("tools") or "")])
-    taken = text_tokens(load_target(entry.target), text) + min(answer_limit(body), room // 2)
-    left = max(0, int((room - taken) / (1 + MARKER_SHARE)))
-    return min(left, entry.max_tokens or left)
+    return media_budget(entry, entry.max_tokens, text, answer_limit(body), runners)
+
+
+def _as_plain(message: Message) -> Message:
+    """The system prompt and the model's own turns are the application's, and stay as written."""
+    if message.get("role") in ("system", "developer", "assistant") or not message.get("content"):
+        return message
+
+    def plain(content: Any) -> Any:
+        match content:
+            case str():
+                return as_plain_text(content)
+            case list():
+                return [plain(part) for part in content]
+            case {"text": str(text)}:
+                return content | {"text": as_plain_text(text)}
+        return content
+
+    return message | {"content": plain(message["content"])}
 
 
 def _content(message: Message) -> list[Any]:

@@ -1,6 +1,7 @@
 """Warm subprocesses for native decoders, so that a crash or a hang costs one request."""
 
 import contextlib
+import fcntl
 import logging
 import os
 import pickle
@@ -19,7 +20,7 @@ from typing import Any
 
 import psutil
 
-from shokado.functions.runners import not_installed
+from shokado.functions.runners import not_installed, shortage
 from shokado.functions.steps import Trace, tracing
 from shokado.specs.refusals import Refusal
 from shokado.specs.settings import settings
@@ -50,7 +51,7 @@ class Decoder:
             self.process = subprocess.Popen(
                 [sys.executable, "-c", f"import {__name__} as d; d.serve({theirs.fileno()})"],
                 pass_fds=[theirs.fileno()],
-                stdin=subprocess.DEVNULL,
+                stdin=subprocess.PIPE,
                 env=os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))},
             )
         self.connection = Connection(ours.detach())
@@ -74,11 +75,19 @@ class Decoder:
                     raise _out_of_memory()
             return self.connection.recv_bytes()
         except (EOFError, OSError):
-            raise Refusal(
-                "corrupt",
-                "The decoder crashed on this file.",
-                "Export the file again from its source, or convert it to another format.",
-            ) from None
+            raise self._why_it_ended() from None
+
+    def _why_it_ended(self) -> Refusal:
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            # A crash is another signal. SIGTERM can land before `serve` ignores it.
+            if self.process.wait(1) in (-signal.SIGKILL, -signal.SIGTERM):
+                cause = "The decoder was stopped from outside, as when memory runs out."
+                return Refusal("unavailable", cause, "Try again shortly.")
+        return Refusal(
+            "corrupt",
+            "The decoder crashed on this file.",
+            "Export the file again from its source, or convert it to another format.",
+        )
 
     def memory_bytes(self) -> int:
         with contextlib.suppress(psutil.Error):
@@ -87,7 +96,7 @@ class Decoder:
 
     def stop(self) -> None:
         self.process.kill()
-        self.process.wait()
+        self.process.communicate()
         self.connection.close()
 
 
@@ -141,19 +150,27 @@ def _out_of_memory() -> Refusal:
 
 def serve(descriptor: int) -> None:
     """The subprocess's whole life."""
-    # Ctrl-C reaches the whole process group; the service ends its decoders after it has drained.
+    # These reach the whole process group; the service ends its decoders after it has drained.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    threading.Thread(target=_exit_with_parent, args=(os.getppid(),), daemon=True).start()
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)
+    _exit_with_parent()
     connection = Connection(descriptor)
     with contextlib.suppress(EOFError, OSError):
         while True:
             connection.send_bytes(_answer(connection.recv_bytes()))
 
 
-def _exit_with_parent(parent: int) -> None:
-    while os.getppid() == parent:
-        time.sleep(1)
-    os._exit(1)
+def _exit_with_parent() -> None:
+    """Standard input is a pipe that nobody writes to, and that closes when the parent dies."""
+
+    def wait() -> None:
+        os.read(0, 1)
+        os._exit(1)
+
+    threading.Thread(target=wait, daemon=True).start()
+    # Hung native code may never let that thread run. On Linux, SIGIO ends the process regardless.
+    fcntl.fcntl(0, fcntl.F_SETOWN, os.getpid())
+    fcntl.fcntl(0, fcntl.F_SETFL, os.O_ASYNC)
 
 
 def _answer(packed: bytes) -> bytes:
@@ -170,7 +187,7 @@ def _answer(packed: bytes) -> bytes:
             outcome.refusal = _out_of_memory()
         except Exception as error:
             log.exception("A decoder failed")
-            outcome.refusal = Refusal(
+            outcome.refusal = shortage(error) or Refusal(
                 "corrupt",
                 f"The decoder failed on this file with {type(error).__name__}.",
                 "Export the file again from its source, or convert it to another format.",

@@ -45,6 +45,8 @@ def _download(url: httpx.URL) -> Media:
                 continue
             if not response.is_success:
                 raise _not_fetched(f"status {response.status_code}")
+            if (declared := response.headers.get("content-length", "")).isdecimal():
+                settings().check_bytes(int(declared))
             spool = Spool()
             try:
                 for chunk in response.iter_bytes():

@@ -7,16 +7,18 @@ from typing import Any
 
 from shokado.functions.admit import admit
 from shokado.functions.audit import Line, audited
+from shokado.functions.learning.serving import serving
+from shokado.functions.learning.trials import answer, content_key
 from shokado.functions.media import Media
 from shokado.functions.moderation import profiles, sources
 from shokado.functions.moderation.decide import decide
 from shokado.functions.moderation.detectors import Frame, Passage
 from shokado.functions.moderation.evidence import scores_of, sentence, worth_showing
-from shokado.functions.moderation.fusion import active_fusion
 from shokado.functions.moderation.lanes import audio_lane, text_lane, visual_lane
 from shokado.functions.moderation.policies import active_policy
 from shokado.functions.moderation.report import Report
 from shokado.functions.moderation.sources import Stretch
+from shokado.functions.probe import check_header
 from shokado.functions.runners import Runners, chunks
 from shokado.functions.steps import current_trace, in_parallel, step
 from shokado.specs.formats import Kind
@@ -38,12 +40,18 @@ def moderate(
     with audited("moderate") as line:
         facts, text = checked_context(context), _checked_text(text, media)
         kind = admit(media) if media else None
-        report = _start(runners)
-        lanes = _lanes_of(media, kind, report) if media and kind else []
-        if text:
-            lanes.append(functools.partial(text_lane, [Passage(text)], report))
-        in_parallel(lanes)
-        return _conclude(report, kind, facts, line)
+        if media and kind:
+            check_header(media, kind, runners)
+
+        def examine() -> Moderation:
+            report = _start(runners)
+            lanes = _lanes_of(media, kind, report) if media and kind else []
+            if text:
+                lanes.append(functools.partial(text_lane, [Passage(text)], report, of_file=False))
+            in_parallel(lanes)
+            return _conclude(report, kind, facts)
+
+        return _noted(answer(examine, lambda: content_key(media, text), facts, runners), line)
 
 
 def moderate_frame(
@@ -51,9 +59,25 @@ def moderate_frame(
 ) -> Moderation:
     """One frame of a live stream, with the text in it."""
     with audited("moderate") as line:
-        facts, report = checked_context(context), _start(runners)
-        visual_lane([Stretch([Frame(Picture(picture.pil()), time_s)])], report)
-        return _conclude(report, Kind("", "video"), facts, line)
+        facts = checked_context(context)
+
+        def examine() -> Moderation:
+            report = _start(runners)
+            visual_lane([Stretch([Frame(Picture(picture.pil()), time_s)])], report)
+            return _conclude(report, Kind("", "video"), facts)
+
+        # A stream's frames have one context, so they stay in one arm of a rollout.
+        key = content_key(None, f"stream {json.dumps(facts)}")
+        return _noted(answer(examine, lambda: key, facts, runners), line)
+
+
+def _noted(result: Moderation, line: Line) -> Moderation:
+    line.update(verdict=result.verdict, rule=result.rule, policy=result.policy)
+    line["model_version"] = result.model_version
+    line["failed_detectors"] = [run.name for run in result.detectors if run.error]
+    line["degradations"] = [one.code for one in result.degradations]
+    line["formats"] = [result.format] if result.format else []
+    return result
 
 
 def _start(runners: Runners) -> Report:
@@ -120,10 +144,10 @@ def _check_document(media: Media, format: str, report: Report) -> None:
         visual_lane(map(Stretch, chunks(frames, sources.STILLS_AT_ONCE)), report)
 
 
-def _conclude(report: Report, kind: Kind | None, context: Context, line: Line) -> Moderation:
-    policy, modality = report.policy, kind.modality if kind else None
+def _conclude(report: Report, kind: Kind | None, context: Context) -> Moderation:
+    version, policy, modality = serving(), report.policy, kind.modality if kind else None
     with step("decide"):
-        fusion, scores = active_fusion(), scores_of(report.found)
+        fusion, scores = version.fusion, scores_of(report.found)
         scores.sort(key=lambda score: (-score.value, score.detector, score.origin, score.category))
         runs = sorted(report.runs.values(), key=lambda run: run.name)
         decision = decide(scores, runs, modality, context, policy, fusion)
@@ -132,9 +156,6 @@ def _conclude(report: Report, kind: Kind | None, context: Context, line: Line) -
         Degradation(code="rule_error", detail=f"Rule {error}.", kind="note")
         for error in decision.rule_errors
     ]
-    line.update(verdict=decision.verdict, rule=decision.rule, policy=policy.label)
-    line["failed_detectors"] = [run.name for run in runs if run.error]
-    line["formats"] = [kind.format] if kind and kind.format else []
     return Moderation(
         verdict=decision.verdict,
         score=decision.risk,
@@ -145,6 +166,8 @@ def _conclude(report: Report, kind: Kind | None, context: Context, line: Line) -
         rule=decision.rule,
         policy=policy.label,
         fusion=fusion.label,
+        model_version=version.version,
+        passages=sorted(report.passages, key=lambda p: (p.time_s or 0, p.page or 0, p.origin)),
         detectors=runs,
         scores=scores,
         context=context,

@@ -10,6 +10,7 @@ from shokado.functions.audit import audited
 from shokado.functions.budget.sharing import share_budget
 from shokado.functions.job import Job
 from shokado.functions.media import Media
+from shokado.functions.probe import check_header, check_limits_and_rules
 from shokado.functions.runners import Runners
 from shokado.functions.steps import current_trace, step
 from shokado.specs.contracts import Target, load_target
@@ -28,6 +29,7 @@ def prepare(files: Sequence[Media], options: PrepareOptions, runners: Runners) -
             for media in files
         ]
         line |= {"target": target.name, "formats": [job.kind.format for job in jobs]}
+        _check_headers(jobs, runners)
         budget = _budget(options, target)
         results = _prepare_all(jobs, budget, runners)
         with step("validate"):
@@ -39,6 +41,14 @@ def prepare(files: Sequence[Media], options: PrepareOptions, runners: Runners) -
         line |= {"tokens": prepared.tokens, "plain_tokens": prepared.plain_tokens}
         prepared.timings = dict(current_trace().timings)
         return prepared
+
+
+def _check_headers(jobs: list[Job], runners: Runners) -> None:
+    """Of several files, the last must not be refused after a model has worked on the first."""
+    may_need_model = any(job.kind.modality != "image" or not job.target.image for job in jobs)
+    for at, job in enumerate(jobs):
+        check = check_limits_and_rules if at and may_need_model else check_header
+        check(job.media, job.kind, runners, job.options.password)
 
 
 def _budget(options: PrepareOptions, target: Target) -> int | None:

@@ -1,5 +1,6 @@
 """The seam between a verb and where its work runs: in this process, or in the services."""
 
+import errno
 import itertools
 import logging
 import threading
@@ -78,6 +79,17 @@ def as_refusal(name: str, error: Exception) -> Refusal:
         f"The model call {name!r} failed with {type(error).__name__}.",
         "Try again, with a smaller max_tokens if memory ran out. The log has the details.",
     )
+
+
+def shortage(error: BaseException) -> Refusal | None:
+    """The refusal for an error that tells of the machine, and nothing of the request."""
+    number = error.errno if isinstance(error, OSError) else None
+    if number in (errno.ENOSPC, errno.EDQUOT):
+        return Refusal("storage_full", "The server's disk is full.", "Free space in SHOKADO_HOME.")
+    if number in (errno.EMFILE, errno.ENFILE):
+        cause = "The server has too many files open."
+        return Refusal("overloaded", cause, "Try again shortly, or raise its `ulimit -n`.")
+    return None
 
 
 def not_installed(error: ImportError) -> Refusal:

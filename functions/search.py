@@ -5,6 +5,7 @@ import itertools
 from shokado.functions.admit import admit
 from shokado.functions.audit import audited
 from shokado.functions.media import Media
+from shokado.functions.probe import check_header
 from shokado.functions.runners import Runners
 from shokado.specs.refusals import Refusal
 from shokado.specs.results import Degradation, Hit
@@ -36,6 +37,7 @@ def search_with_notes(
                 f"A {kind.format} picture has no pages or moments to search.",
                 "Use `ask` for a picture, or send scanned pages as a PDF.",
             )
+        check_header(media, kind, runners, password)
         if kind.modality != "document":
             from shokado.functions.video.search import search_timeline
 

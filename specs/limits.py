@@ -1,5 +1,7 @@
 """How much Shokado accepts. Each limit is checked from the header, before the costly work."""
 
+import math
+
 from pydantic import BaseModel, Field
 
 from shokado.specs.refusals import Code, Refusal
@@ -13,6 +15,7 @@ class Limits(BaseModel):
     max_duration_s: float = Field(12 * 3600, gt=0, description="Length of a recording or video.")
     max_pages: int = Field(10_000, gt=0, description="Pages, slides or sheets in one file.")
     max_unzipped_bytes: int = Field(2 * GIB, gt=0, description="An office file, unzipped.")
+    max_text_bytes: int = Field(GIB // 4, gt=0, description="A text, JSON or CSV file.")
     max_nesting: int = Field(200, gt=0, description="Levels of nesting in JSON or XML.")
 
     def check_bytes(self, size: int) -> None:
@@ -31,14 +34,18 @@ class Limits(BaseModel):
     def check_unzipped(self, size: int) -> None:
         self._check("too_large", "max_unzipped_bytes", size, "bytes unzipped", "Split the file")
 
+    def check_text_file(self, size: int) -> None:
+        self._check("too_large", "max_text_bytes", size, "bytes of text", "Split the file")
+
     def check_nesting(self, depth: int) -> None:
-        self._check("too_deep", "max_nesting", depth, "levels of nesting", "Flatten the file")
+        self._check("too_deep", "max_nesting", depth, "levels of nesting", "Flatten it")
 
     def _check(self, code: Code, setting: str, found: float, unit: str, remedy: str) -> None:
         limit = getattr(self, setting)
         if found > limit:
             raise Refusal(
                 code,
-                f"The file has {found:,.0f} {unit}; the limit is {limit:,.0f}.",
+                # Reading stops as soon as a limit is passed, so there may be more.
+                f"The input has at least {math.ceil(found):,} {unit}; the limit is {limit:,.0f}.",
                 f"{remedy}, or raise SHOKADO_{setting.upper()}.",
             )

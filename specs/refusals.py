@@ -8,7 +8,7 @@ Code = Literal[
     "budget_too_small", "would_cut", "rule_failed", "invalid_policy", "invalid_settings",
     "not_allowed", "unauthorized", "forbidden", "not_found", "conflict", "idempotency_mismatch",
     "cancelled", "timeout", "rate_limited", "queue_full", "overloaded", "unavailable",
-    "upstream_error", "storage_full", "not_installed", "internal",
+    "upstream_error", "storage_full", "not_installed", "internal", "wrong_method",
 ]  # fmt: skip
 
 # Every other code is 422: the request was understood, and its content cannot be used.
@@ -20,6 +20,7 @@ HTTP_STATUS: dict[str, int] = {
     "not_allowed": 403,
     "not_found": 404,
     "unknown_model": 404,
+    "wrong_method": 405,
     "timeout": 408,
     "conflict": 409,
     "cancelled": 409,

@@ -1,6 +1,5 @@
 """Refusals as HTTP responses: RFC 9457, or OpenAI's shape on its routes."""
 
-import errno
 import logging
 from typing import Any
 
@@ -9,10 +8,12 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import JSONResponse
 
-from shokado.specs.refusals import Refusal
+from shokado.functions.runners import shortage
+from shokado.specs.refusals import Code, Refusal
 
 OPENAI_ROUTES = ("/v1/chat/", "/v1/audio/", "/v1/moderations", "/v1/models")
 RETRY_AFTER_S = 2
+_CODE_OF_STATUS: dict[int, Code] = {404: "not_found", 405: "wrong_method"}
 log = logging.getLogger("shokado")
 
 
@@ -41,8 +42,8 @@ def to_refusal(error: BaseException) -> Refusal:
         return Refusal("bad_request", f"The request is not valid: {faults}.", "Correct it.")
     if isinstance(error, ClientDisconnect):
         return Refusal("cancelled", "The upload stopped part of the way.", "Send it again.")
-    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
-        return Refusal("storage_full", "The server's disk is full.", "Free space in SHOKADO_HOME.")
+    if refusal := shortage(error):
+        return refusal
     log.error("A request failed", exc_info=error)
     return Refusal(
         "internal",
@@ -53,9 +54,9 @@ def to_refusal(error: BaseException) -> Refusal:
 
 async def handle_error(request: Request, error: Exception) -> JSONResponse:
     if isinstance(error, HTTPException):
-        refusal = Refusal("bad_request", f"{error.detail}.", "See /openapi.json for the routes.")
-        response = refusal_response(refusal, request.url.path)
-        response.status_code = error.status_code
+        code = _CODE_OF_STATUS.get(error.status_code, "bad_request")
+        refusal = Refusal(code, f"{error.detail}.", "See /openapi.json for the routes.")
+        response = refusal_response(refusal, request.scope["path"])
         response.headers.update(error.headers or {})
         return response
-    return refusal_response(to_refusal(error), request.url.path)
+    return refusal_response(to_refusal(error), request.scope["path"])

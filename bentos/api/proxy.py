@@ -28,7 +28,7 @@ _SENT_BACK = (
 
 
 def upstream_body(body: dict[str, Any], fitted: Fitted, entry: ModelEntry) -> bytes:
-    changes = {"model": entry.model, "messages": fitted.for_upstream()}
+    changes = {"model": entry.model, "messages": fitted.for_upstream(entry)}
     for name, options in (fitted.prepared.request_options if fitted.prepared else {}).items():
         theirs = body.get(name)
         changes[name] = (theirs if isinstance(theirs, dict) else {}) | options
@@ -44,7 +44,10 @@ async def forward(request: Request, body: bytes, entry: ModelEntry) -> Streaming
         headers["Authorization"] = request.headers["authorization"]
     headers |= {"Content-Type": "application/json", **upstream.authorization(entry)}
     outgoing = client.build_request(
-        "POST", upstream.completions_url(entry), content=body, headers=headers
+        "POST",
+        upstream.completions_url(entry),
+        content=body,
+        headers=httpx.Headers(headers, encoding="latin-1"),  # as they were received
     )
     try:
         sending = asyncio.create_task(client.send(outgoing, stream=True))

@@ -12,6 +12,7 @@ from python_multipart.exceptions import FormParserError
 from python_multipart.multipart import MultipartParser, parse_options_header
 
 from shokado.bentos.api.access import Caller
+from shokado.bentos.api.json_body import json_object
 from shokado.functions.media import Media
 from shokado.functions.stores.files import resolve_file
 from shokado.functions.stores.spool import Spool
@@ -160,14 +161,7 @@ async def _read_multipart(request: Request, boundary: bytes, entries: list[_Entr
 
 
 async def read_json(request: Request, limit: str = "max_json_bytes") -> dict[str, Any]:
-    body = await _read_body(request, limit)
-    try:
-        value = json.loads(body)
-    except (ValueError, RecursionError):
-        value = None
-    if not isinstance(value, dict):
-        raise Refusal("bad_request", "The body is not a JSON object.", "Send valid JSON.")
-    return value
+    return json_object(await _read_body(request, limit))
 
 
 async def _read_body(request: Request, limit: str) -> bytearray:

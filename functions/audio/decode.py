@@ -29,6 +29,9 @@ _RUN_UP_S = 0.5
 # Timestamps that run ahead of the samples by more than this mark a real gap, not jitter.
 _GAP_S = 0.08
 _MISSING_END_S = 1.0
+# FFmpeg guesses a length from the first packets, whose bit rate may be this far off the rest.
+_GUESS_ERROR = 20
+_SAMPLED_PLACES, _SAMPLED_BYTES = 16, 2**15
 _WAV_PACKET_BYTES = 2**18
 # A program that streams a WAV writes a size from here up, since it cannot know the true one.
 _STREAMED_WAV_BYTES = 0x7FFF0000
@@ -52,15 +55,20 @@ def read_sound(
 ) -> Sound:
     """The sound at its own level, untrimmed. It is empty where the file has no sound track."""
     with step("decode"):
-        return Sound(read_stretch(media, format, start_s or 0.0, end_s).samples)
+        return Sound(read_stretch(media, format, start_s or 0.0, end_s, not start_s).samples)
 
 
-def read_stretch(media: Media, format: str, start_s: float, end_s: float | None) -> Reading:
+def read_stretch(
+    media: Media, format: str, start_s: float, end_s: float | None, is_first: bool = True
+) -> Reading:
+    """The first reading of a file also holds its whole length to the limit."""
     with _opened(media, format) as container:
         if (stream := _sound_track(container)) is None:
             return Reading(np.zeros(0, np.float32), start_s, has_audio=False, duration_s=0.0)
         track = _Track(container, stream, format)
         settings().check_duration(track.promised_s or 0)
+        if is_first and not track.promised_s and _may_be_too_long(container):
+            _check_length(media, format)
         first = round(start_s * SAMPLE_RATE)
         stop = math.inf if end_s is None else round(end_s * SAMPLE_RATE)
         kept = _Tape(min(stop, (track.promised_s or 60) * SAMPLE_RATE) - first)
@@ -83,18 +91,57 @@ def read_stretch(media: Media, format: str, start_s: float, end_s: float | None)
 
 def measure_duration(media: Media, format: str) -> float:
     """The length of the sound without decoding it: by the header if it can be trusted."""
-    with step("probe"), _opened(media, format) as container:
+    with step("probe"):
+        return _duration_s(media, format)
+
+
+def _duration_s(media: Media, format: str) -> float:
+    limits = settings()
+    with _opened(media, format) as container:
         if (stream := _sound_track(container)) is None:
             return 0.0
         track = _Track(container, stream, format)
-        if track.promised_s:
-            return track.promised_s
-        ends = (
-            track.seconds(packet.pts + (packet.duration or 0))
-            for packet in track.packets()
-            if packet.pts is not None
-        )
-        return max(ends, default=0.0)
+        if _may_be_too_long(container):
+            limits.check_duration(min(_sampled_lengths_s(media, format)))
+        duration_s = track.promised_s or 0.0
+        for packet in () if duration_s else track.packets():
+            if packet.pts is not None:
+                duration_s = max(duration_s, track.seconds(packet.pts + (packet.duration or 0)))
+            if duration_s > limits.max_duration_s:
+                break
+        limits.check_duration(duration_s)
+        return duration_s
+
+
+def _may_be_too_long(container: InputContainer) -> bool:
+    guess_s = (container.duration or math.inf) / av.time_base
+    return guess_s * _GUESS_ERROR > settings().max_duration_s
+
+
+def _check_length(media: Media, format: str) -> None:
+    if 2 * max(_sampled_lengths_s(media, format)) > settings().max_duration_s:
+        _duration_s(media, format)
+
+
+def _sampled_lengths_s(media: Media, format: str) -> list[float]:
+    """The file's length at the bit rate of each of some samples from it.
+
+    Counting the packets of 12 hours takes seconds, and a bare stream can be entered anywhere.
+    """
+    size, lengths_s, unknown = media.size(), [], [0.0, math.inf]
+    if format not in ("mp3", "aac") or size < 2 * _SAMPLED_PLACES * _SAMPLED_BYTES:
+        return unknown
+    with media.open() as file:
+        for place in range(_SAMPLED_PLACES):
+            file.seek(size * (2 * place + 1) // (2 * _SAMPLED_PLACES))
+            try:
+                with _opened(Media(data=file.read(_SAMPLED_BYTES)), format) as sample:
+                    ticks = sum(packet.duration or 0 for packet in sample.demux(audio=0))
+                    seconds = float(ticks * (sample.streams.audio[0].time_base or 0))
+            except (Refusal, IndexError):
+                return unknown
+            lengths_s.append(seconds * size / _SAMPLED_BYTES)
+    return lengths_s
 
 
 def _promised_bytes(media: Media, format: str) -> int:

@@ -50,7 +50,7 @@ class Recording:
         while True:
             is_last = self.end_s is not None and self.end_s <= start_s + length_s
             end_s = self.end_s if is_last and self.end_s else start_s + length_s
-            cutting = (start_s, end_s, window_s, longest_pause_s)
+            cutting = (start_s, end_s, window_s, longest_pause_s, start_s == (self.start_s or 0))
             facts, windows = self.runners.decode(
                 "Audio", read_windows, self.media, self.format, *cutting
             )
@@ -86,10 +86,11 @@ def read_windows(
     end_s: float,
     window_s: float,
     longest_pause_s: float | None,
+    is_first: bool,
 ) -> tuple[Reading, list[Window]]:
     """A decode function. The samples come back in the windows alone."""
     with step("decode"):
-        reading = read_stretch(media, format, start_s, end_s)
+        reading = read_stretch(media, format, start_s, end_s, is_first)
     with step("trim"):
         cuts = cut_at_pauses(reading.samples, window_s, longest_pause_s)
         # A view would keep all the silence around it in memory.

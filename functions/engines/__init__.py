@@ -5,6 +5,8 @@ from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
 from shokado.functions.budget.pictures import fit_picture, picture_part
+from shokado.functions.budget.text import text_tokens
+from shokado.functions.engines.abandoned import abandon
 from shokado.functions.engines.catalog import find_model, local_model_name
 from shokado.functions.engines.chat import Chat, Reply, Turn
 from shokado.functions.models.loading import gpu_count, profile
@@ -13,6 +15,7 @@ from shokado.specs.contracts import load_target
 from shokado.specs.formats import Modality
 from shokado.specs.parts import TextPart
 from shokado.specs.payloads import Picture
+from shokado.specs.refusals import Refusal
 from shokado.specs.settings import settings
 from shokado.specs.settings.engines import ModelEntry
 
@@ -20,6 +23,9 @@ if TYPE_CHECKING:
     from shokado.specs.messages import AnyPart
 
 OnText = Callable[[str], None]
+# The chat template and the instruction; and the markers around pictures, as a share of them.
+PROMPT_OVERHEAD_TOKENS = 200
+MARKER_SHARE = 0.1
 
 
 def reply_to(
@@ -34,7 +40,12 @@ def reply_to(
 
     model = _local_model(modality)
     if on_text is None:
-        return runners.infer(model, [chat])[0]
+        try:
+            return runners.infer(model, [chat])[0]
+        except Refusal as refusal:
+            if refusal.code == "cancelled":
+                abandon(chat, model.service, runners)
+            raise
     has_begun, whole = False, Reply("")
     for piece in map(json.loads, runners.stream(model.service, stream_reply, chat)):
         if isinstance(piece, dict):
@@ -45,15 +56,31 @@ def reply_to(
     return whole
 
 
-def room_tokens(entry: ModelEntry, runners: Runners, modality: Modality = "image") -> int | None:
+def media_budget(
+    entry: ModelEntry, wanted: int | None, text: str, answer_tokens: int, runners: Runners
+) -> int | None:
+    """What is wanted, or less if the text and the answer leave less of the model's room."""
+    if (room := _room_tokens(entry, runners)) is None:
+        return wanted
+    # A generous cap on the answer must not crowd out what it is about.
+    taken = text_tokens(load_target(entry.target), text) + min(answer_tokens, room // 2)
+    left = int((room - taken - PROMPT_OVERHEAD_TOKENS) / (1 + MARKER_SHARE))
+    if left <= 0:
+        raise Refusal(
+            "too_large",
+            f"The text and the answer take {taken:,} of the model's {room:,} tokens.",
+            "Shorten the question or the messages, or ask for a shorter answer.",
+        )
+    return left if wanted is None else min(wanted, left)
+
+
+def _room_tokens(entry: ModelEntry, runners: Runners) -> int | None:
     """The most that prompt and answer may take together, as far as that is known."""
     if entry.engine != "lmdeploy":
         return load_target(entry.target).limits.context_tokens
     from shokado.functions.models.vision_language import stream_room
 
-    return int(
-        "".join(runners.stream(_local_model(modality).service, stream_room, entry.model or ""))
-    )
+    return int("".join(runners.stream("Image", stream_room, entry.model or "")))
 
 
 def _local_model(modality: Modality) -> Model[Chat, Reply]:

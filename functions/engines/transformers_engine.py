@@ -1,5 +1,6 @@
 """A vision-language model run by transformers, in batches."""
 
+import contextlib
 import json
 import queue
 import threading
@@ -8,7 +9,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from shokado.functions.assemble import request_options
-from shokado.functions.engines.chat import Chat, Reply, as_plain_text
+from shokado.functions.engines.abandoned import is_abandoned
+from shokado.functions.engines.chat import Chat, Reply, as_plain_text, says_no_room
 from shokado.functions.models.loading import device, dtype, from_hub, load_once
 from shokado.specs.contracts import load_target
 from shokado.specs.messages import flatten
@@ -84,10 +86,11 @@ def _processor_options(chat: Chat) -> dict[str, Any]:
 
 def _prompt(processor: Any, chat: Chat) -> str:
     messages = []
+    own = [t.content for t in processor.tokenizer.added_tokens_decoder.values() if t.special]
     for turn in chat.turns:
         pieces = list(flatten(turn.parts))
         content = [
-            {"type": "text", "text": as_plain_text(piece) + "\n" * (number < len(pieces))}
+            {"type": "text", "text": as_plain_text(piece, own) + "\n" * (number < len(pieces))}
             if isinstance(piece, str)
             else {"type": "image"}
             for number, piece in enumerate(pieces, start=1)
@@ -120,10 +123,14 @@ def _generate(
     def is_finished(ids: Any, scores: Any, **_: Any) -> Any:
         written = ids.shape[1] - start
         gone = stopped is not None and stopped.is_set()
-        return torch.tensor([gone or written >= limit for limit in limits], device=ids.device)
+        ended = [
+            gone or written >= limit or is_abandoned(chat)
+            for chat, limit in zip(chats, limits, strict=True)
+        ]
+        return torch.tensor(ended, device=ids.device)
 
     sampling = {"do_sample": True, "temperature": first.temperature} if first.temperature else {}
-    with torch.inference_mode():
+    with torch.inference_mode(), _refusing_no_memory():
         output = model.generate(
             **inputs,
             **sampling,
@@ -142,6 +149,17 @@ def _generate(
         text = processor.tokenizer.decode(row[:length], skip_special_tokens=True).strip()
         replies.append(Reply(text, int(mask.sum()), length, "stop" if length < limit else "length"))
     return replies
+
+
+@contextlib.contextmanager
+def _refusing_no_memory() -> Iterator[None]:
+    """As `too_large`, which `ask` answers by trying again with less."""
+    try:
+        yield
+    except (RuntimeError, MemoryError) as error:
+        if isinstance(error, RuntimeError) and not says_no_room(str(error)):
+            raise
+        raise Refusal("too_large", "The model ran out of memory.", "Lower max_tokens.") from None
 
 
 def _room_for_answer(chat: Chat, prompt_tokens: int) -> int:

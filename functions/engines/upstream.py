@@ -1,16 +1,16 @@
 """Any OpenAI-compatible server as an engine."""
 
-import functools
+import contextlib
 import json
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import httpx
 
 from shokado.functions.assemble import request_options
-from shokado.functions.engines.chat import Chat, Reply, with_plain_text
-from shokado.functions.steps import check_cancelled
+from shokado.functions.engines.chat import Chat, Reply, says_no_room, with_plain_text
+from shokado.functions.engines.posting import post_for_lines
 from shokado.specs.contracts import load_target
 from shokado.specs.messages import to_openai
 from shokado.specs.parts import ImagePart
@@ -42,11 +42,6 @@ def unreachable(error: httpx.HTTPError) -> Refusal:
     return Refusal("unavailable", cause, "Check that it is running, and the model's base_url.")
 
 
-@functools.cache
-def _client() -> httpx.Client:
-    return httpx.Client()
-
-
 def generate(chat: Chat, on_text: Callable[[str], None] | None) -> Reply:
     pictures = [p for turn in chat.turns for p in turn.parts if isinstance(p, ImagePart)]
     body = {
@@ -62,25 +57,23 @@ def generate(chat: Chat, on_text: Callable[[str], None] | None) -> Reply:
     }
     url, headers = completions_url(chat.entry), authorization(chat.entry)
     try:
-        with _client().stream(
-            "POST", url, json=body, headers=headers, timeout=timeout()
-        ) as response:
-            if not response.is_success:
-                raise _failure(response.status_code, response.read().decode("utf-8", "replace"))
+        call = post_for_lines(url, json=body, headers=headers, timeout=timeout())
+        with contextlib.closing(call) as lines:
             if on_text:
-                return _read_events(response, on_text)
-            choice = json.loads(response.read())["choices"][0]
-            return Reply(choice["message"]["content"] or "", finish_reason=_finish(choice))
+                return _read_events(lines, on_text)
+            choice = json.loads("\n".join(lines))["choices"][0]
+            return Reply(_text(choice["message"]), finish_reason=_finish(choice))
+    except httpx.HTTPStatusError as error:
+        raise _failure(error.response.status_code, error.response.text) from None
     except httpx.HTTPError as error:
         raise unreachable(error) from error
-    except (ValueError, LookupError, TypeError):
+    except (ValueError, LookupError, TypeError, AttributeError):
         raise _failure(200, "its answer is not a chat completion") from None
 
 
-def _read_events(response: httpx.Response, on_text: Callable[[str], None]) -> Reply:
+def _read_events(lines: Iterable[str], on_text: Callable[[str], None]) -> Reply:
     text, finish_reason = "", None
-    for line in response.iter_lines():
-        check_cancelled()
+    for line in lines:
         if not line.startswith("data:"):
             continue
         if (data := line.removeprefix("data:").strip()) == "[DONE]":
@@ -90,12 +83,17 @@ def _read_events(response: httpx.Response, on_text: Callable[[str], None]) -> Re
             raise _failure(200, data)
         for choice in event["choices"][:1]:
             finish_reason = choice.get("finish_reason") or finish_reason
-            if piece := choice["delta"].get("content"):
+            if piece := _text(choice["delta"]):
                 on_text(piece)
                 text += piece
     if finish_reason is None:
         raise _failure(200, "its stream stopped part of the way")
     return Reply(text, finish_reason=finish_reason)
+
+
+def _text(message: dict[str, Any]) -> str:
+    content = message.get("content") or ""
+    return content if isinstance(content, str) else "".join(p.get("text", "") for p in content)
 
 
 def _finish(choice: dict[str, Any]) -> str:
@@ -109,4 +107,6 @@ def _failure(status: int, detail: str) -> Refusal:
     cause = f"The model's server answered {status}: {detail[:300]}."
     if status in (429, 503):
         return Refusal("overloaded", cause, "Try again shortly.")
+    if status == 413 or says_no_room(detail):
+        return Refusal("too_large", cause, "Lower max_tokens.")
     return Refusal("upstream_error", cause, "Check the model's entry in the settings.")

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from shokado.functions.engines.chat import as_plain_text
 from shokado.functions.models.loading import device, dtype, from_hub, load_once
 from shokado.functions.runners import Model
 from shokado.specs.payloads import Picture
@@ -52,7 +53,7 @@ def _embed_pages(pictures: list[Picture]) -> list[TokenVectors]:
 
 
 def _embed_questions(questions: list[str]) -> list[TokenVectors]:
-    return _embed(text=questions)
+    return _embed(text=[as_plain_text(question) for question in questions])
 
 
 COLPALI_PAGES = Model("colpali_pages", "Document", _embed_pages, max_batch=4)

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
+from shokado.functions.models.addressed import Addressed, by_model
 from shokado.functions.models.loading import device, dtype, from_hub, load_once
 from shokado.functions.runners import Model, Runners
 from shokado.specs.payloads import Picture
@@ -26,9 +27,11 @@ def embed_pictures(pictures: Sequence[Picture], runners: Runners) -> Vectors:
     )
 
 
-def embed_captions(texts: Sequence[str], runners: Runners) -> Vectors:
+def embed_captions(texts: Sequence[str], runners: Runners, model: str | None = None) -> Vectors:
     """One unit row per text, comparable with `embed_pictures`."""
-    return _stacked(runners.infer(EMBED_CAPTIONS, [text[:LONGEST_CAPTION] for text in texts]))
+    name = model or settings().picture_embedder
+    items = [Addressed(name, text[:LONGEST_CAPTION]) for text in texts]
+    return _stacked(runners.infer(EMBED_CAPTIONS, items))
 
 
 def _stacked(rows: list[Vectors]) -> Vectors:
@@ -50,9 +53,13 @@ def load_model(name: str) -> tuple[Any, Any]:
 
 
 def _embed_pictures(pictures: list[Picture]) -> list[Vectors]:
+    return embed_with(settings().picture_embedder, pictures)
+
+
+def embed_with(name: str, pictures: list[Picture]) -> list[Vectors]:
     import torch
 
-    model, _ = load_model(settings().picture_embedder)
+    model, _ = load_model(name)
     side = model.config.vision_config.image_size
     squares = [picture.pil().resize((side, side), Image.Resampling.BICUBIC) for picture in pictures]
     pixels = torch.from_numpy(np.stack([np.asarray(square) for square in squares]))
@@ -61,16 +68,17 @@ def _embed_pictures(pictures: list[Picture]) -> list[Vectors]:
         return _unit_rows(model.vision_model(pixel_values=scaled).pooler_output)
 
 
-def _embed_captions(texts: list[str]) -> list[Vectors]:
+def _embed_captions(name: str, texts: list[str]) -> list[Vectors]:
     import torch
 
-    model, tokenizer = load_model(settings().picture_embedder)
+    model, tokenizer = load_model(name)
     # The model pools its last position and was trained on full padding with no mask.
     length = model.config.text_config.max_position_embeddings
     encoded = tokenizer(
         [text.lower() for text in texts],
         padding="max_length",
         truncation=True,
+        split_special_tokens=True,
         max_length=length,
         return_tensors="pt",
     )
@@ -88,4 +96,4 @@ def _warm() -> object:
 
 
 EMBED_PICTURES = Model("embed_pictures", "Image", _embed_pictures, max_batch=8, warm=_warm)
-EMBED_CAPTIONS = Model("embed_captions", "Image", _embed_captions, max_batch=16, warm=_warm)
+EMBED_CAPTIONS = Model("embed_captions", "Image", by_model(_embed_captions), max_batch=16, warm=_warm)

@@ -5,6 +5,7 @@ import json
 from collections.abc import Iterator
 
 from shokado.functions.engines import lmdeploy_engine, transformers_engine
+from shokado.functions.engines.abandoned import is_abandoned
 from shokado.functions.engines.catalog import find_model, local_model_name
 from shokado.functions.engines.chat import Chat, Reply
 from shokado.functions.runners import Model
@@ -13,9 +14,10 @@ _ENGINES = {"transformers": transformers_engine, "lmdeploy": lmdeploy_engine}
 
 
 def _generate(chats: list[Chat]) -> list[Reply]:
-    replies: dict[int, Reply] = {}
+    replies = {index: Reply("") for index, chat in enumerate(chats) if is_abandoned(chat)}
+    wanted = [index for index in range(len(chats)) if index not in replies]
     for name, engine in _ENGINES.items():
-        if indices := [index for index, chat in enumerate(chats) if chat.entry.engine == name]:
+        if indices := [index for index in wanted if chats[index].entry.engine == name]:
             replies |= zip(indices, engine.generate([chats[i] for i in indices]), strict=True)
     return [replies[index] for index in range(len(chats))]
 

@@ -1,6 +1,8 @@
 """What the compressed stream says about each frame, read without decoding any."""
 
+import contextlib
 import functools
+import itertools
 from array import array
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -21,6 +23,7 @@ HEADER_SLACK_S = 1.0
 USUAL_FRAME_S = 1 / 25
 # Matroska keeps times in whole milliseconds.
 ROUNDING_S = 0.001
+LAST_PACKETS = 2000
 
 
 @dataclass(frozen=True)
@@ -100,6 +103,7 @@ def read_index(container: InputContainer, stream: VideoStream) -> FrameIndex:
         if packet.is_keyframe:
             places[packet.pos, packet.size] = len(sizes)
             keys.append(len(sizes))
+            settings().check_duration((stamp or 0) * tick_s - origin_s)
         if packet.is_discard:
             hidden.append(len(sizes))
         stamps.append(stamp if stamp is not None else stamps[-1] + 1 if stamps else 0)
@@ -138,6 +142,20 @@ def read_index(container: InputContainer, stream: VideoStream) -> FrameIndex:
         duration_s=round(duration_s, 6),
         promised_s=promised_s if promised_s > found_s + HEADER_SLACK_S else None,
     )
+
+
+def promises_too_long(container: InputContainer, stream: VideoStream) -> bool:
+    origin_s = (container.start_time or 0) / av.time_base
+    return _promised_s(container, stream, origin_s) > settings().max_duration_s
+
+
+def check_last_keyframe(container: InputContainer) -> None:
+    """A header can be wrong, but a packet past the limit settles it without reading them all."""
+    origin_s = (container.start_time or 0) / av.time_base
+    with contextlib.suppress(av.FFmpegError, OverflowError):
+        container.seek((container.start_time or 0) + (container.duration or 0))
+        for packet in itertools.islice(packets_of(container), LAST_PACKETS):
+            settings().check_duration(_end_s(packet) - origin_s)
 
 
 def _end_s(packet: "av.Packet[Any]") -> float:

@@ -12,7 +12,13 @@ from av.video.frame import VideoFrame
 from shokado.functions.media import Media
 from shokado.functions.steps import check_cancelled, count
 from shokado.functions.video import container as containers
-from shokado.functions.video.index import FrameIndex, packets_of, read_index
+from shokado.functions.video.index import (
+    FrameIndex,
+    check_last_keyframe,
+    packets_of,
+    promises_too_long,
+    read_index,
+)
 from shokado.specs.results import Degradation
 from shokado.specs.settings import settings
 
@@ -40,6 +46,9 @@ class Reader:
         self._open()
         try:
             settings().check_pixels(self.stream.width, self.stream.height)
+            if index is None and promises_too_long(self.container, self.stream):
+                with containers.open_container(media, format) as second:
+                    check_last_keyframe(second)
             self.index = index or read_index(self.container, self.stream)
         except BaseException:
             self.container.close()

@@ -15,6 +15,7 @@ from shokado.functions.admit import admit
 from shokado.functions.audit import audited
 from shokado.functions.gate import check_rules
 from shokado.functions.media import Media
+from shokado.functions.probe import check_header
 from shokado.functions.runners import Runners
 from shokado.specs.refusals import Refusal
 from shokado.specs.speech import Segment, Transcript
@@ -55,6 +56,7 @@ def _transcribe(
     from shokado.functions.audio.transcribe import transcribe
 
     kind = admit(media)
+    check_header(media, kind, runners)
     transcript = transcribe(media, kind.format, runners, asked.language, prompt=asked.prompt)
     if not transcript.duration_s:
         raise Refusal("empty", "The file holds no sound.", "Send a file with a sound track.")

@@ -9,6 +9,7 @@ from shokado.specs.pages import Page
 from shokado.specs.payloads import Picture
 from shokado.specs.refusals import Refusal
 from shokado.specs.results import Degradation
+from shokado.specs.settings import settings
 
 PLAIN_FORMATS = ("txt", "md", "json", "csv")
 
@@ -29,6 +30,7 @@ def read_office(
 ) -> OfficeDocument:
     """A decode function."""
     if format in PLAIN_FORMATS:
+        settings().check_text_file(media.size())
         with step("decode"):
             page, degradations = read_plain(media.read(), format)
         return OfficeDocument(format, [page], None, degradations=degradations)

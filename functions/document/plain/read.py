@@ -41,7 +41,8 @@ def _json(text: str) -> str:
     """Never parsed and written again, which would change 1.10, 1e3 and repeated keys."""
     brackets = re.sub(r"[^][{}]+", "", _JSON_STRING.sub("", text))
     depths = itertools.accumulate(1 if bracket in "[{" else -1 for bracket in brackets)
-    settings().check_nesting(max(depths, default=0))
+    most = settings().max_nesting
+    settings().check_nesting(next((depth for depth in depths if depth > most), 0))
     if "\\u" in text:
         text = _JSON_ESCAPE.sub(_readable, text)
     fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`{3,}", text))])
