@@ -81,12 +81,15 @@ export async function* events(path, options) {
   const { body } = await request(path, options);
   const reader = body.pipeThrough(new TextDecoderStream()).getReader();
   let pending = "";
-  for (let read; !(read = await connected(reader.read())).done; ) {
+  for (let read; !(read = await connected(reader.read())).done;) {
     const blocks = (pending + read.value).split("\n\n");
     pending = blocks.pop();
     for (const block of blocks) {
       const field = (name) =>
-        block.split("\n").find((line) => line.startsWith(`${name}: `))?.slice(name.length + 2);
+        block
+          .split("\n")
+          .find((line) => line.startsWith(`${name}: `))
+          ?.slice(name.length + 2);
       if (field("data")) yield { event: field("event"), data: JSON.parse(field("data")) };
     }
   }

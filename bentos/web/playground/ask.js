@@ -1,0 +1,135 @@
+// A question, its answer as it is written, and the citations.
+
+import { events, Refusal, wasAborted } from "../shared/api.js";
+import { $, fill, h } from "../shared/dom.js";
+import { clock, duration, plural } from "../shared/format.js";
+import { shortcuts } from "../shared/shortcuts.js";
+import { button, failure } from "../shared/states.js";
+import { jumpTo } from "./preview.js";
+import { degradationList, stepBars } from "./report.js";
+
+const CUT_SHORT = {
+  code: "answer_cut_short",
+  cause: "The connection closed before the answer was complete.",
+  remedy: "Ask again.",
+};
+
+/** `context()` gives the fields that a question shares with the preview. */
+export function askPanel(context, onEdit) {
+  const [form, reply] = [$("#ask form"), $("#reply")];
+  const { question, model, send, stop } = form.elements;
+  let running = null;
+
+  const own = () => ({ question: question.value.trim(), model: model.value });
+
+  function setRunning(controller) {
+    const hadFocus = [send, stop].includes(document.activeElement);
+    running = controller;
+    [send.hidden, stop.hidden] = [Boolean(running), !running];
+    reply.setAttribute("aria-busy", Boolean(running));
+    if (hadFocus) (running ? stop : send).focus();
+  }
+
+  async function ask() {
+    const fields = { ...context(), ...own(), stream: true };
+    if (running || !fields.question) return;
+    const controller = new AbortController();
+    const text = h("p", { class: "answer verbatim", dir: "auto" });
+    const waiting = h(
+      "p",
+      { class: "row muted small" },
+      h("span", { class: "spinner" }),
+      "Reading the file. A first question also loads the model.",
+    );
+    fill(reply, text, waiting).hidden = false;
+    setRunning(controller);
+    try {
+      const answer = await streamed(fields, controller.signal, (piece) => {
+        waiting.remove();
+        text.append(piece);
+      });
+      fill(reply, fill(text, answer.answer), citations(answer, fields.question), details(answer));
+    } catch (error) {
+      if (running !== controller) return;
+      waiting.remove();
+      reply.append(
+        wasAborted(error)
+          ? h("p", { class: "muted small" }, "Stopped.")
+          : failure(error, button("Try again", ask, "small")),
+      );
+    }
+    setRunning(null);
+  }
+
+  form.addEventListener("submit", (event) => {
+    event.preventDefault();
+    ask();
+  });
+  question.addEventListener("keydown", (event) => {
+    if (event.key !== "Enter" || event.shiftKey || event.isComposing) return;
+    event.preventDefault();
+    form.requestSubmit();
+  });
+  form.addEventListener("input", onEdit);
+  stop.addEventListener("click", () => running.abort());
+  shortcuts({ "/": ["Ask a question", () => question.focus()] });
+
+  return {
+    fields: own,
+    offer(models) {
+      fill(
+        model,
+        h("option", { value: "" }, "The default model"),
+        models.map(({ id }) => h("option", { value: id }, id)),
+      );
+    },
+    reset(suggestion = "") {
+      running?.abort();
+      setRunning(null);
+      fill(reply).hidden = true;
+      question.value = suggestion;
+    },
+  };
+}
+
+async function streamed(form, signal, onText) {
+  for await (const { event, data } of events("/v1/ask", { form, signal })) {
+    if (event === "answer") return data;
+    if (event === "error") throw new Refusal(data);
+    onText(data.text);
+  }
+  throw new Refusal(CUT_SHORT);
+}
+
+function citations(answer, question) {
+  const link = (citation) =>
+    h(
+      "button",
+      { class: "citation", onclick: () => jumpTo({ ...citation, question }) },
+      h("strong", {}, citation.page === null ? clock(citation.time_s) : `Page ${citation.page}`),
+      h("span", { dir: "auto" }, citation.quote ?? "The picture"),
+    );
+  return (
+    answer.citations.length > 0 &&
+    h(
+      "div",
+      { class: "stack tight", role: "group", "aria-label": "Citations" },
+      answer.citations.map(link),
+    )
+  );
+}
+
+function details({ model, tokens, timings, degradations }) {
+  const total_s = Object.values(timings).reduce((a, b) => a + b, 0);
+  const facts = [
+    `${model} read ${plural(tokens, "token")}`,
+    duration(total_s),
+    degradations.length > 0 && plural(degradations.length, "degradation"),
+  ];
+  return h(
+    "details",
+    { class: "small" },
+    h("summary", { class: "muted" }, facts.filter(Boolean).join(" · ")),
+    h("div", { class: "stack" }, stepBars(timings), degradationList(degradations)),
+  );
+}
