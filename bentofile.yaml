@@ -1,3 +1,4 @@
+name: shokado
 service: shokado.bentos.gateway:Gateway
-include: [/shokado, /bentos, /functions, /specs, /pyproject.toml, /README.md, /LICENSE]
+include: [/shokado, /bentos, /functions, /specs, /deploy/image, /README.md, /LICENSE]
 exclude: [__pycache__/]

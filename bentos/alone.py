@@ -6,7 +6,6 @@ and its supervisor goes on accepting connections for a worker that has stopped.
 
 import contextlib
 import importlib
-import math
 import os
 import signal
 import socket
@@ -38,7 +37,7 @@ def serve_alone(name: str, host: str, port: int) -> None:
             log_config=None,
             server_header=False,
             timeout_keep_alive=KEEP_ALIVE_S,
-            timeout_graceful_shutdown=math.ceil(settings().drain_s),
+            timeout_graceful_shutdown=settings().stop_within_s,
         )
 
 

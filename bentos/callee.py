@@ -10,7 +10,7 @@ from http import HTTPStatus
 from typing import Any
 
 import aiohttp
-from bentoml.exceptions import BentoMLException
+from bentoml.exceptions import BentoMLException, ServiceUnavailable
 
 from shokado.bentos.declare import SECRET_HEADER, service_secret
 from shokado.specs.refusals import Refusal
@@ -36,7 +36,7 @@ class Callee:
         self.name = name
         self._client = client
         self._absent_since = self._absent_at = -math.inf
-        client.default_headers[SECRET_HEADER] = service_secret()
+        client.default_headers |= settings().service_headers | {SECRET_HEADER: service_secret()}
         client._session_manager._timeout = aiohttp.ClientTimeout(
             total=client.timeout, sock_connect=CONNECT_TIMEOUT_S
         )
@@ -48,10 +48,9 @@ class Callee:
     async def call(self, api: str, packed: list[bytes]) -> list[bytes]:
         """A call changes nothing, so one that a stopping replica dropped is safe to make again."""
         with self._counted():
-            was_cut_off = False
             try:
                 return list(await self._client.call(api, packed))
-            except aiohttp.ClientConnectionError as error:
+            except (aiohttp.ClientError, ServiceUnavailable) as error:
                 was_cut_off = not isinstance(error, NEVER_CONNECTED)
             await asyncio.sleep(RETRY_AFTER_S)
             try:

@@ -14,10 +14,12 @@ from pathlib import Path
 from starlette.responses import PlainTextResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from shokado.specs.refusals import Refusal
 from shokado.specs.settings import settings
 
 LOOK_FOR_CALLERS_S = 0.1
 _draining = threading.Event()
+_in_hand: set[asyncio.Timeout] = set()
 
 
 def drain_on_sigterm(
@@ -44,7 +46,11 @@ def drain_on_sigterm(
                 then()
         finally:
             with contextlib.suppress(RuntimeError):  # Ctrl-C has stopped it meanwhile.
-                loop.call_soon_threadsafe(stop_server, signal.SIGTERM, None)
+                loop.call_soon_threadsafe(stop)
+
+    def stop() -> None:
+        stop_server(signal.SIGTERM, None)
+        loop.call_later(settings().drain_s, _give_up)
 
     def on_sigterm(*_: object) -> None:
         if not _draining.is_set():
@@ -52,6 +58,11 @@ def drain_on_sigterm(
             threading.Thread(target=drain, name="drain", daemon=True).start()
 
     signal.signal(signal.SIGTERM, on_sigterm)
+
+
+def _give_up() -> None:
+    for deadline in _in_hand:
+        deadline.reschedule(0)
 
 
 def _open_callers_lock() -> int:
@@ -69,24 +80,48 @@ def _wait_for_callers(callers: int) -> None:
         time.sleep(LOOK_FOR_CALLERS_S)
 
 
-class ShedConnections:
-    """While draining, fails `/readyz` and has callers reconnect, which takes them elsewhere."""
+class Drain:
+    """While draining, fails `/readyz` and has callers reconnect, which takes them elsewhere.
 
-    def __init__(self, app: ASGIApp, one_in: int | None = None) -> None:
+    `reconnect_every` does the same to one call in so many at any time.
+    """
+
+    def __init__(self, app: ASGIApp, reconnect_every: int | None = None) -> None:
         self.app = app
-        self.one_in = one_in
+        self.reconnect_every = reconnect_every
         self._calls = itertools.count(1)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        is_due = self.one_in is not None and next(self._calls) % self.one_in == 0
-        if scope["type"] != "http" or not (is_due or _draining.is_set()):
+        if scope["type"] != "http":
             return await self.app(scope, receive, send)
+        is_due = self.reconnect_every and next(self._calls) % self.reconnect_every == 0
+        has_answered = False
 
-        async def send_and_close(message: Message) -> None:
-            if message["type"] == "http.response.start":
+        async def answer(message: Message) -> None:
+            nonlocal has_answered
+            has_answered = True
+            if message["type"] == "http.response.start" and (is_due or _draining.is_set()):
                 message["headers"] = [*message.get("headers", ()), (b"connection", b"close")]
             await send(message)
 
-        is_refused = _draining.is_set() and scope["path"] == "/readyz"
-        answer = PlainTextResponse("Draining.\n", 503) if is_refused else self.app
-        await answer(scope, receive, send_and_close)
+        if _draining.is_set() and scope["path"] == "/readyz":
+            return await PlainTextResponse("Draining.\n", 503)(scope, receive, answer)
+        deadline = asyncio.timeout(None)
+        try:
+            async with deadline:
+                _in_hand.add(deadline)
+                await self.app(scope, receive, answer)
+        except TimeoutError:
+            if not deadline.expired():
+                raise
+            if not has_answered:
+                await _cut_short(scope["path"])(scope, receive, answer)
+        finally:
+            _in_hand.discard(deadline)
+
+
+def _cut_short(path: str) -> ASGIApp:
+    from shokado.bentos.api.errors import refusal_response
+
+    cause = "The server is stopping, and could not finish this request first."
+    return refusal_response(Refusal("unavailable", cause, "Send it again."), path)

@@ -14,7 +14,7 @@ import bentoml
 
 from shokado.bentos.batching import batchable_api, models_of, tune_batcher
 from shokado.bentos.declare import RequireSecret, service_options
-from shokado.bentos.draining import ShedConnections, drain_on_sigterm
+from shokado.bentos.draining import Drain, drain_on_sigterm
 from shokado.bentos.observe import TraceRequests
 from shokado.functions.decoders import DecoderPool
 from shokado.functions.runners import Service, as_refusal
@@ -90,5 +90,5 @@ def modality_service(cls: type[Modality]) -> Any:
     service = bentoml.service(**service_options(cls.service))(cls)
     service.add_asgi_middleware(RequireSecret)
     service.add_asgi_middleware(TraceRequests)
-    service.add_asgi_middleware(ShedConnections, one_in=CALLS_PER_CONNECTION)
+    service.add_asgi_middleware(Drain, reconnect_every=CALLS_PER_CONNECTION)
     return service

@@ -68,10 +68,11 @@ class Stream:
     def start(self) -> None:
         threading.Thread(target=self._run, name=self.id, daemon=True).start()
 
-    def stop(self) -> None:
+    def stop(self, failure: Refusal | None = None) -> None:
         """End it now. Frames that were waiting count as dropped."""
-        self._stopped.set()
-        self._finish(None)
+        with self._lock:
+            self._stopped.set()
+            self._finish(failure)
 
     def state(self) -> StreamState:
         with self._lock:
@@ -275,7 +276,6 @@ class Stream:
                 return
             self._frames.close()
             self._sounds.close()
-            refusal = None if self._stopped.is_set() else refusal
             counts = self._counts
             counts.dropped = counts.sampled - counts.unchanged - counts.failed - counts.analysed
             self._status, self._error = ("failed" if refusal else "ended"), refusal

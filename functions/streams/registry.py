@@ -4,6 +4,7 @@ import threading
 import time
 
 from shokado.functions.runners import Runners
+from shokado.functions.streams.homes import announce
 from shokado.functions.streams.live import Stream
 from shokado.specs.refusals import Refusal
 from shokado.specs.settings import settings
@@ -18,10 +19,13 @@ class Streams:
     def __init__(self) -> None:
         self._streams: dict[str, Stream] = {}
         self._lock = threading.Lock()
+        self._is_closed = False
 
     def open(self, options: StreamOptions, owner: str, runners: Runners) -> Stream:
         stream, chosen = Stream(options, owner, runners), settings()
         with self._lock:
+            if self._is_closed:
+                raise _stopping()
             self._forget_old()
             owners = [s.owner for s in self._streams.values() if s.finished_at is None]
             if owners.count(owner) >= (most := chosen.max_streams_per_key or len(owners) + 1):
@@ -33,6 +37,12 @@ class Streams:
                 cause = f"The server holds its {chosen.max_streams} live streams."
                 raise Refusal("overloaded", cause, "Stop one, or raise SHOKADO_MAX_STREAMS.")
             self._streams[stream.id] = stream
+        try:
+            announce([stream])
+        except Exception:
+            with self._lock:
+                self._streams.pop(stream.id, None)
+            raise
         stream.start()
         return stream
 
@@ -52,12 +62,22 @@ class Streams:
             )
         return stream
 
-    def stop_all(self) -> None:
+    def holds(self, stream_id: str) -> bool:
+        return stream_id in self._streams
+
+    def close(self) -> None:
+        """The gateway is stopping. That is a failure, so that nobody thinks the source ended."""
+        with self._lock:
+            self._is_closed = True
         for stream in self.visible_to(None):
-            stream.stop()
+            stream.stop(_stopping())
 
     def _forget_old(self) -> None:
         finished = [(at, s.id) for s in self._streams.values() if (at := s.finished_at) is not None]
         for rank, (at, stream_id) in enumerate(sorted(finished, reverse=True)):
             if rank >= _MOST_KEPT or time.monotonic() - at > _KEPT_S:
                 del self._streams[stream_id]
+
+
+def _stopping() -> Refusal:
+    return Refusal("unavailable", "The gateway is stopping.", "Open the stream again.")

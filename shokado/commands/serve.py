@@ -1,7 +1,6 @@
 """`shokado serve`."""
 
 import importlib.util
-import math
 import os
 import socket
 import subprocess
@@ -52,8 +51,7 @@ def serve(
         return serve_alone(name, host, port)
     # BentoML takes this process's place, so that signals reach it directly.
     arguments = ["serve", SERVICE, "--host", host, "--port", str(port)]
-    # A listener on a live stream never hangs up by itself.
-    arguments += ["--timeout-graceful-shutdown", str(math.ceil(settings().drain_s))]
+    arguments += ["--timeout-graceful-shutdown", str(settings().stop_within_s)]
     os.execv(sys.executable, [sys.executable, "-m", "bentoml", *arguments])
 
 

@@ -1,6 +1,7 @@
 """Settings for the gateway and the services."""
 
 import ipaddress
+import math
 import re
 from typing import Annotated
 
@@ -57,6 +58,9 @@ class ServerSettings(BaseModel):
     service_urls: Addresses = Field(
         {}, description="Where a gateway or worker that runs alone finds the rest: `Image=URL,...`."
     )
+    service_headers: dict[str, str] = Field(
+        {}, repr=False, description="More headers for those calls, as JSON: a proxy's token."
+    )
     prepare_urls: Addresses = Field(
         {}, description="Replicas with no GPU that take a service's decoding: `Video=URL,...`."
     )
@@ -87,6 +91,11 @@ class ServerSettings(BaseModel):
     )
     decode_timeout_s: float = Field(540, gt=0, description="Longest single decoding step.")
     decode_memory_bytes: int = Field(4 * 2**30, gt=0, description="Memory of one decoder.")
+
+    @property
+    def stop_within_s(self) -> int:
+        """For the web server: past `drain_s`, so that a call that is cut short gets its 503."""
+        return math.ceil(self.drain_s) + 2
 
     @field_validator("api_keys")
     @classmethod

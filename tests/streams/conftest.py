@@ -25,7 +25,7 @@ def open_stream(configure):
         return streams.open(options, "owner", runners or InProcess())
 
     yield start
-    streams.stop_all()
+    streams.close()
 
 
 @pytest.fixture

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import logging
 import time
 from collections.abc import AsyncIterator
 from typing import Annotated, Any
@@ -11,10 +12,12 @@ from fastapi.responses import StreamingResponse
 from pydantic import BaseModel, ConfigDict, Field
 
 from shokado.bentos.api.access import AnyCaller, Caller
+from shokado.bentos.api.relay import close_relay, streams_elsewhere
 from shokado.bentos.api.uploads import form_schema, read_form
 from shokado.bentos.api.work import run_verb, runners_of, sse
 from shokado.functions.audit import audited
 from shokado.functions.media import Media
+from shokado.functions.streams import homes
 from shokado.functions.streams.live import Stream
 from shokado.functions.streams.registry import Streams
 from shokado.specs.refusals import Refusal
@@ -25,13 +28,28 @@ from shokado.specs.validation import parse
 MOST_FRAME_BYTES = 32 * 2**20
 # Proxies close a connection that is quiet for long.
 KEEP_ALIVE_S = 15.0
-_streams = Streams()
+streams = Streams()
+log = logging.getLogger("shokado")
 
 
 @contextlib.asynccontextmanager
 async def _lifespan(_: Any) -> AsyncIterator[None]:
+    announcing = asyncio.create_task(_keep_announcing())
     yield
-    _streams.stop_all()
+    announcing.cancel()
+    streams.close()
+    await close_relay()
+    with contextlib.suppress(Refusal):  # Then the others forget this gateway a minute later.
+        await asyncio.to_thread(homes.withdraw)
+
+
+async def _keep_announcing() -> None:
+    while True:
+        await asyncio.sleep(homes.ANNOUNCE_EVERY_S)
+        try:
+            await asyncio.to_thread(homes.announce, streams.visible_to(None))
+        except Exception:
+            log.exception("Could not tell the other gateways of this one's streams")
 
 
 router = APIRouter(prefix="/v1/streams", lifespan=_lifespan)
@@ -52,19 +70,20 @@ async def open_stream(request: Request, caller: AnyCaller) -> StreamState:
     def start() -> StreamState:
         with audited("stream"):
             options = parse(StreamOptions, form.fields)
-            return _streams.open(options, caller.owner, runners_of(request.app)).state()
+            return streams.open(options, caller.owner, runners_of(request.app)).state()
 
     return await asyncio.to_thread(start)
 
 
 @router.get("")
-def list_streams(caller: AnyCaller) -> StreamList:
-    return StreamList(streams=[s.state() for s in _streams.visible_to(caller.visible_owner)])
+async def list_streams(request: Request, caller: AnyCaller) -> StreamList:
+    here = [stream.state() for stream in streams.visible_to(caller.visible_owner)]
+    return StreamList(streams=here + await streams_elsewhere(request))
 
 
 @router.get("/{stream_id}")
 def get_stream(stream_id: str, caller: AnyCaller) -> StreamState:
-    return _streams.get(stream_id, caller.visible_owner).state()
+    return streams.get(stream_id, caller.visible_owner).state()
 
 
 @router.delete("/{stream_id}")
@@ -86,10 +105,10 @@ async def follow_stream(
     last_event_id: Annotated[int, Header(ge=0)] = 0,
 ) -> StreamingResponse:
     """Server-sent events, from the oldest one kept until the stream ends."""
-    log = _streams.get(stream_id, caller.visible_owner).events
+    events = streams.get(stream_id, caller.visible_owner).events
 
     async def body() -> AsyncIterator[str]:
-        async for entry in log.follow(max(after, last_event_id), KEEP_ALIVE_S):
+        async for entry in events.follow(max(after, last_event_id), KEEP_ALIVE_S):
             yield f"id: {entry.id}\n{sse(entry.json, entry.type)}" if entry else ":\n\n"
 
     headers = {"Cache-Control": "no-cache", "X-Accel-Buffering": "no"}
@@ -112,7 +131,7 @@ async def push_frame(stream_id: str, request: Request, caller: AnyCaller) -> Pus
 
 def _to_change(stream_id: str, caller: Caller) -> Stream:
     """A reviewer may watch any stream, but only an admin may change another key's."""
-    stream = _streams.get(stream_id, caller.visible_owner)
+    stream = streams.get(stream_id, caller.visible_owner)
     if stream.owner != caller.owner and caller.role != "admin":
         raise Refusal("forbidden", "The stream is another key's.", "Use that key, or an admin's.")
     return stream

@@ -1,0 +1,76 @@
+"""What goes into an image. `bentoml build --arg device=gpu` makes the one for GPUs."""
+
+import json
+import shlex
+import tomllib
+from pathlib import Path
+from typing import Literal
+
+import bentoml
+from pydantic import BaseModel, ConfigDict
+
+from shokado.functions.engines.catalog import INTERNVL
+
+Device = Literal["cpu", "gpu"]
+CHECKOUT = Path(__file__).resolve().parents[1]
+EXTRAS = ("prepare", "server", "cluster")
+LAUNCHER = "deploy/image/shokado"
+# The base image has no bytecode, and a read-only container would compile it at every start.
+COMPILE_STANDARD_LIBRARY = (
+    'python -c "import compileall, sysconfig; '
+    "compileall.compile_dir(sysconfig.get_path('stdlib'), quiet=2)\""
+)
+
+
+class BuildArguments(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    device: Device = "cpu"
+
+
+def requirements(device: Device) -> list[str]:
+    project = tomllib.loads((CHECKOUT / "pyproject.toml").read_text("utf-8"))["project"]
+    extras = [*EXTRAS, "lmdeploy"] if device == "gpu" else EXTRAS
+    listed = [package for extra in extras for package in project["optional-dependencies"][extra]]
+    packages = [p for p in [*project["dependencies"], *listed] if not p.startswith("shokado")]
+    # InternVL's own model code imports timm.
+    return [*packages, "timm"] if device == "gpu" else packages
+
+
+def uv_settings(device: Device) -> list[str]:
+    """The lines of a `uv.toml`: the tested versions, and for a CPU, torch without CUDA."""
+    pins = (CHECKOUT / "constraints.txt").read_text("utf-8").split()
+    if device == "gpu":
+        pins = [pin for pin in pins if not pin.startswith("torch==")]  # lmdeploy's is older.
+    backend = ["[pip]", 'torch-backend = "cpu"'] if device == "cpu" else []
+    return [f"constraint-dependencies = {json.dumps(pins)}", *backend]
+
+
+def configure_uv(device: Device) -> str:
+    lines = shlex.join(uv_settings(device))
+    return f"mkdir -p /etc/uv && printf '%s\\n' {lines} > /etc/uv/uv.toml"
+
+
+def gpu_settings() -> dict[str, str]:
+    """For every service of a fleet with GPUs. The gateway picks the models, and has no GPU."""
+    # At 16 bits the weights alone would fill a T4.
+    entry = INTERNVL.model_dump(exclude_none=True) | {"model": "OpenGVLab/InternVL2_5-8B-AWQ"}
+    return {"SHOKADO_PROFILE": "gpu", "SHOKADO_MODELS": json.dumps({"internvl-2.5": entry})}
+
+
+def core_settings(cores: int) -> dict[str, str]:
+    """A container sees all its machine's cores, and would size its pools by them."""
+    return {"SHOKADO_DECODERS": str(cores), "OMP_NUM_THREADS": str(cores)}
+
+
+def bento_image() -> bentoml.images.Image:
+    image = bentoml.images.Image(lock_python_packages=False)
+    # Only a build reads the image, and an installed package has no project files.
+    if (CHECKOUT / "constraints.txt").exists():
+        device = bentoml.use_arguments(BuildArguments).device
+        image.run(COMPILE_STANDARD_LIBRARY).run(configure_uv(device))
+        image.python_packages(*requirements(device))
+        image.run(f"ln -s $BENTO_PATH/src/{LAUNCHER} $VIRTUAL_ENV/bin/shokado")
+        # A new volume takes its owner from the folder that it covers.
+        image.run("install -d -o $BENTO_USER_UID -g $BENTO_USER_GID /data /models")
+    return image
