@@ -42,10 +42,11 @@ class Attempt:
         self._deadline = time.monotonic() + settings().task_timeout_s
 
     def run(self, work: Work) -> None:
+        lease = self.lease
+        facts = {"task_id": lease.task_id, "attempt": lease.attempt, "priority": lease.priority}
         try:
-            with tracing(self._trace), audited(self.lease.kind) as line:
-                line |= {"task_id": self.lease.task_id, "attempt": self.lease.attempt}
-                result = work(self.lease)
+            with tracing(self._trace), audited(lease.kind, **facts):
+                result = work(lease)
             self._complete(result)
         except Refusal as refusal:
             self._fail(refusal)

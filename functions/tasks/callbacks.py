@@ -16,6 +16,7 @@ from shokado.functions.stores.backends import records
 from shokado.functions.stores.database import Transaction
 from shokado.functions.stores.records import Delivery, Event
 from shokado.functions.tasks.backoff import wait_after
+from shokado.functions.telemetry.spans import note_error, task_span
 from shokado.specs.refusals import Refusal
 from shokado.specs.settings import settings
 from shokado.specs.settings.stores import signing_key
@@ -78,7 +79,8 @@ def deliver_next() -> bool:
         return False
     record = records().task(delivery.task_id)
     if record and record.task.finished:
-        _attempt(delivery, record.task)
+        with task_span(delivery.task_id, "callback", attempt=delivery.attempt):
+            _attempt(delivery, record.task)
     return True
 
 
@@ -93,6 +95,8 @@ def _attempt(delivery: Delivery, task: Task) -> None:
         error, may_retry = refusal.cause, False
     except (httpx.HTTPError, OSError, ValueError) as failure:
         error = f"The receiver could not be reached: {type(failure).__name__}."
+    if error:
+        note_error("not_delivered")
     if error and not may_retry:
         log.warning("Gave up the callback of %s. %s", task.task_id, error)
     wait_s = wait_after(delivery.attempt, settings().callback_retry_s) if may_retry else None

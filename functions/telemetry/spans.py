@@ -114,5 +114,11 @@ def note_time_in_queue(task_id: str, **attributes: object) -> None:
         _exporter.queued(task_id, attributes)
 
 
+def note_error(name: str) -> None:
+    """Mark the current span as failed, where nothing is raised."""
+    if sink := _sink.get():
+        sink.annotate({"error.type": name})
+
+
 def error_name(error: BaseException) -> str:
     return error.code if isinstance(error, Refusal) else type(error).__name__
