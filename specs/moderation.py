@@ -44,6 +44,17 @@ class Evidence(BaseModel):
     detail: str = Field("", description="The keyword list, bank entry or description that matched.")
 
 
+class Reading(BaseModel):
+    """Words that were heard, or read from the screen, a subtitle or a page."""
+
+    text: str
+    origin: Literal["text", "asr", "ocr"] = "text"
+    time_s: float | None = None
+    end_s: float | None = None
+    page: int | None = None
+    box: Box | None = None
+
+
 class DetectorRun(BaseModel):
     name: str
     model: str = ""
@@ -73,6 +84,8 @@ class Moderation(BaseModel):
     rule: str = Field("", description="The rule or threshold that decided.")
     policy: str = Field("", description="The policy's name and version, as `name@version`.")
     fusion: str = Field("", description="The version of the fusion model.")
+    model_version: int = Field(0, description="The model version that served it.")
+    passages: list[Reading] = Field([], description="The file's words, up to 64,000 characters.")
     detectors: list[DetectorRun] = Field([], description="Those that ran or failed.")
     scores: list[Score] = Field([], description="With `context`, all that a replay needs.")
     context: dict[str, Any] = {}

@@ -9,6 +9,7 @@ import numpy as np
 from PIL import Image
 
 from shokado.functions.models import picture_embedder
+from shokado.functions.models.addressed import Addressed, by_model
 from shokado.functions.models.loading import has_gpu, load_once
 from shokado.functions.models.picture_embedder import EMBED_PICTURES, Vectors
 from shokado.functions.runners import Model, Runners
@@ -16,11 +17,13 @@ from shokado.specs.payloads import Picture
 from shokado.specs.settings import settings
 
 
-def embed_frames(pictures: Sequence[Picture], runners: Runners) -> Vectors:
+def embed_frames(
+    pictures: Sequence[Picture], runners: Runners, model: str | None = None
+) -> Vectors:
     """One unit row per picture, comparable with `embed_captions`."""
-    return np.stack(
-        runners.infer(EMBED_FRAMES, [picture_embedder.shrunk_for_model(p) for p in pictures])
-    )
+    name = model or settings().picture_embedder
+    items = [Addressed(name, picture_embedder.shrunk_for_model(one)) for one in pictures]
+    return np.stack(runners.infer(EMBED_FRAMES, items))
 
 
 @functools.cache
@@ -45,19 +48,23 @@ def _load_int8(name: str) -> Any:
     return Int8Tower(model.vision_model)
 
 
-def _embed_frames(pictures: list[Picture]) -> list[Vectors]:
+def _embed_frames(name: str, pictures: list[Picture]) -> list[Vectors]:
     if not uses_int8():
         with EMBED_PICTURES.lock:
-            return EMBED_PICTURES.run(pictures)
-    tower = _load_int8(settings().picture_embedder)
+            return picture_embedder.embed_with(name, pictures)
+    tower = _load_int8(name)
     size = tower.side_px, tower.side_px
     # One at a time is fastest: a single picture's activations stay in the CPU's cache.
     rows = [tower.embed(np.array(p.pil().resize(size, Image.Resampling.BICUBIC))) for p in pictures]
     return [row / np.linalg.norm(row) for row in rows]
 
 
+def load_for_frames(name: str) -> object:
+    return (_load_int8 if uses_int8() else picture_embedder.load_model)(name)
+
+
 def _warm() -> object:
-    return (_load_int8 if uses_int8() else picture_embedder.load_model)(settings().picture_embedder)
+    return load_for_frames(settings().picture_embedder)
 
 
-EMBED_FRAMES = Model("embed_frames", "Image", _embed_frames, max_batch=8, warm=_warm)
+EMBED_FRAMES = Model("embed_frames", "Image", by_model(_embed_frames), max_batch=8, warm=_warm)

@@ -1,8 +1,12 @@
 """Where models run, at what precision, and loading each one once."""
 
 import contextlib
+import ctypes
 import functools
+import gc
+import sys
 import threading
+import time
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, TypeVar
@@ -18,6 +22,7 @@ T = TypeVar("T")
 # transformers imports its modules lazily, and that is not safe from two threads at once.
 _loading = threading.RLock()
 _loaded: dict[tuple[object, ...], Any] = {}
+_used_at: dict[str, float] = {}
 
 
 @functools.cache
@@ -76,11 +81,14 @@ def load_once(load: Callable[[str], T]) -> Callable[[str], T]:
     @functools.wraps(load)
     def loaded(name: str) -> T:
         key = (load, name, settings().precision)
-        if key not in _loaded:
+        # Read once: `unload` may run at any moment.
+        model: T | None = _loaded.get(key)
+        if model is None:
             with _loading:
                 if key not in _loaded:
                     _loaded[key] = _load_or_refuse(load, name)
-        model: T = _loaded[key]
+                model = _loaded[key]
+        _used_at[name] = time.monotonic()
         return model
 
     return loaded
@@ -89,8 +97,25 @@ def load_once(load: Callable[[str], T]) -> Callable[[str], T]:
 def unload(name: str) -> None:
     """Forget a model. Calls in flight keep it alive until they end."""
     with _loading:
-        for key in [key for key in _loaded if key[1] == name]:
+        for key in (keys := [key for key in _loaded if key[1] == name]):
             del _loaded[key]
+        _used_at.pop(name, None)
+    if keys:
+        _give_memory_back()
+
+
+def idle_s(name: str) -> float | None:
+    """Seconds since a model was last asked for. None if it is not in memory."""
+    is_loaded = any(key[1] == name for key in list(_loaded))
+    return time.monotonic() - _used_at.get(name, time.monotonic()) if is_loaded else None
+
+
+def _give_memory_back() -> None:
+    gc.collect()  # A torch module refers to itself.
+    if "torch" in sys.modules and has_gpu():
+        sys.modules["torch"].cuda.empty_cache()
+    with contextlib.suppress(OSError, AttributeError):  # Only glibc has it.
+        ctypes.CDLL("libc.so.6").malloc_trim(0)
 
 
 def _load_or_refuse(load: Callable[[str], T], name: str) -> T:

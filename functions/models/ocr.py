@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from shokado.functions.models.ppocr.weights import load_detector, load_recogniser, thread_count
+from shokado.functions.reading_order import in_reading_order
 from shokado.functions.runners import Model
 from shokado.functions.steps import in_parallel
 from shokado.specs.parts import Box
@@ -51,7 +52,7 @@ def _read_picture(picture: Picture) -> list[Line]:
     readings = read_lines(load_recogniser(settings().ocr_recogniser), bgr, quads)
     lines = [_line(reading, bgr) for reading in readings if reading.words]
     least = settings().ocr_min_confidence
-    return _top_to_bottom([line for line in lines if line.confidence >= least])
+    return in_reading_order([line for line in lines if line.confidence >= least])
 
 
 def _find_text(pictures: list[Picture]) -> list[list[Box]]:
@@ -88,16 +89,6 @@ def _line(reading: "Reading", bgr: "NDArray[np.uint8]") -> Line:
     corners = tuple((x, y) for x, y in quad.tolist())
     text = " ".join(word[0] for word in words)
     return Line(text, _box(quad, bgr), confidence, corners, tuple(words))
-
-
-def _top_to_bottom(lines: list[Line]) -> list[Line]:
-    rows: list[list[Line]] = []
-    for line in sorted(lines, key=lambda line: line.box[1] + line.box[3]):
-        if rows and (line.box[1] + line.box[3]) / 2 < rows[-1][0].box[3]:
-            rows[-1].append(line)
-        else:
-            rows.append([line])
-    return [line for row in rows for line in sorted(row, key=lambda line: line.box[0])]
 
 
 def _read_pictures(pictures: list[Picture]) -> list[list[Line]]:

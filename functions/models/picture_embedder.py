@@ -96,4 +96,6 @@ def _warm() -> object:
 
 
 EMBED_PICTURES = Model("embed_pictures", "Image", _embed_pictures, max_batch=8, warm=_warm)
-EMBED_CAPTIONS = Model("embed_captions", "Image", by_model(_embed_captions), max_batch=16, warm=_warm)
+EMBED_CAPTIONS = Model(
+    "embed_captions", "Image", by_model(_embed_captions), max_batch=16, warm=_warm
+)

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from shokado.functions.moderation.detectors import Frame, Passage
+from shokado.functions.reading_order import in_reading_order
 from shokado.specs.parts import Box
 
 # In line heights.
@@ -38,23 +39,13 @@ def as_passages(screens: Sequence[tuple[Frame, list[Shown]]]) -> list[Passage]:
 def _blocks(lines: list[Shown]) -> list[Shown]:
     """A sentence that wraps has to be read whole."""
     groups: list[list[Shown]] = []
-    for line in _in_reading_order(lines):
+    for line in in_reading_order(lines):
         near = (g for g in reversed(groups) if any(_adjoins(last, line) for last in g[-4:]))
         if group := next(near, None):
             group.append(line)
         else:
             groups.append([line])
     return [Shown(_joined(group), _around(group)) for group in groups]
-
-
-def _in_reading_order(lines: list[Shown]) -> list[Shown]:
-    rows: list[list[Shown]] = []
-    for line in sorted(lines, key=lambda line: line.box[1] + line.box[3]):
-        if rows and (line.box[1] + line.box[3]) / 2 < rows[-1][0].box[3]:
-            rows[-1].append(line)
-        else:
-            rows.append([line])
-    return [line for row in rows for line in sorted(row, key=lambda line: line.box[0])]
 
 
 def _adjoins(first: Shown, second: Shown) -> bool:

@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
 from shokado.functions.moderation import rules
-from shokado.functions.moderation.fusion import Fusion, fuse, highest, risk
+from shokado.functions.moderation.fusion import fuse, highest, risk
+from shokado.specs.fusion import Fusion
 from shokado.specs.moderation import DetectorRun, Moderation, Score, Verdict
 from shokado.specs.policies import Policy, Rule, Tier
 

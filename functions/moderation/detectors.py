@@ -6,7 +6,7 @@ only through `runners.infer`. It raises when it cannot do its work, and never re
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import Literal, TypeVar
+from typing import Any, Literal, TypeVar
 
 from shokado.functions.runners import Runners
 from shokado.specs.parts import Box
@@ -37,6 +37,8 @@ class Frame:
     picture: Picture
     time_s: float | None = None
     page: int | None = None
+    # Its embedding by model, left by one detector for the next.
+    vectors: dict[str, Any] = field(default_factory=dict, compare=False, repr=False)
 
 
 @dataclass(frozen=True)

@@ -2,19 +2,20 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from shokado.functions.moderation.fusion import (
     EDGE,
-    Fusion,
-    Logistic,
     can_be_fused,
     fuse,
     highest,
     risk,
     strength,
 )
+from shokado.specs.fusion import Fusion, Logistic
 from shokado.specs.moderation import Score
 from shokado.specs.refusals import Refusal
 
@@ -80,7 +81,7 @@ def _quality(risks: list[float], examples: Sequence[Example]) -> Quality:
 
     truth = np.array([example.violates for example in examples])
     error = np.abs(np.clip(risks, EDGE, 1 - EDGE) - truth)
-    auprc = float(average_precision_score(truth, risks))
+    auprc = float(average_precision_score(truth, risks)) if truth.any() else 0.0
     return Quality(float(-np.log(1 - error).mean()), float((error**2).mean()), auprc)
 
 
@@ -92,9 +93,6 @@ def _by_detector(example: Example, category: str | None = None) -> dict[str, flo
 def _fit(
     findings: list[dict[str, float]], labels: list[bool], detectors: list[str]
 ) -> Logistic | None:
-    from scipy.optimize import minimize
-    from scipy.special import expit
-
     # Where none of these detectors spoke, the model is not asked, so it is not taught either.
     kept = [i for i, found in enumerate(findings) if found.keys() & set(detectors)]
     truth = np.array([labels[i] for i in kept], float)
@@ -102,12 +100,26 @@ def _fit(
         return None
     inputs = np.array([[1, *(strength(findings[i].get(d, 0.0)) for d in detectors)] for i in kept])
     ridge = np.array([0.0] + [RIDGE] * len(detectors))
+    bounds = [(None, None), *[(0, None)] * len(detectors)]
+    bias, *weights = fit_logistic(inputs, truth, ridge, bounds=bounds)
+    return Logistic(bias=bias, weights=dict(zip(detectors, weights, strict=True)))
+
+
+def fit_logistic(
+    inputs: Any,
+    truth: NDArray[Any],
+    ridge: NDArray[Any] | float,
+    offsets: NDArray[Any] | float = 0.0,
+    bounds: Sequence[tuple[float | None, float | None]] | None = None,
+) -> NDArray[np.float64]:
+    """Weights for dense or sparse inputs. scikit-learn takes neither offsets nor bounds."""
+    from scipy.optimize import minimize
+    from scipy.special import expit
 
     def loss_and_slope(weights: np.ndarray) -> tuple[float, np.ndarray]:
-        logits = inputs @ weights
-        loss = (np.logaddexp(0, logits) - truth * logits).sum() + ridge @ weights**2 / 2
+        logits = inputs @ weights + offsets
+        loss = (np.logaddexp(0, logits) - truth * logits).sum() + (ridge * weights**2).sum() / 2
         return loss, inputs.T @ (expit(logits) - truth) + ridge * weights
 
-    bounds = [(None, None), *[(0, None)] * len(detectors)]
-    bias, *weights = minimize(loss_and_slope, np.zeros(len(ridge)), jac=True, bounds=bounds).x
-    return Logistic(bias=bias, weights=dict(zip(detectors, weights, strict=True)))
+    start = np.zeros(inputs.shape[1])
+    return np.asarray(minimize(loss_and_slope, start, jac=True, bounds=bounds, method="L-BFGS-B").x)

@@ -5,46 +5,24 @@ fusion is logistic in the detectors' log-odds, with no negative weight, so that 
 finding never lowers a score. A detector that the labels said too little about keeps its say.
 """
 
-import functools
-import logging
 import math
 from collections.abc import Iterable, Mapping
-from pathlib import Path
-from typing import Literal
 
-from pydantic import BaseModel, Field, NonNegativeFloat
-
-from shokado.functions.moderation.folder import add_version, version_path, versions
+from shokado.functions.learning.serving import serving
+from shokado.specs.fusion import Fusion, Logistic
 from shokado.specs.moderation import Score
 
-KIND = "fusion"
 # Scores nearer than this to 0 or 1 are not told apart.
 EDGE = 1e-3
 # Most harmless posts have a little of these, so they add to the risk only once they are likely.
 NUISANCES = frozenset({"spam", "contact-details"})
-
-log = logging.getLogger("shokado")
-
-
-class Logistic(BaseModel):
-    bias: float
-    weights: dict[str, NonNegativeFloat] = Field(description="By detector.")
-
-    def probability(self, by_detector: Mapping[str, float]) -> float:
-        terms = (w * strength(by_detector.get(name, 0.0)) for name, w in self.weights.items())
-        return 0.5 + 0.5 * math.tanh((self.bias + sum(terms)) / 2)
+# A category that they know is not the others' to weigh, and they have seen the labels already.
+PROTOTYPES = frozenset({"picture_prototypes", "text_prototypes"})
 
 
-class Fusion(BaseModel):
-    format: Literal[1] = 1
-    version: int = 0
-    examples: int = 0
-    overall: Logistic | None = Field(None, description="That the content is in any category.")
-    categories: dict[str, Logistic] = Field({}, description="Those with labels enough.")
-
-    @property
-    def label(self) -> str:
-        return f"{'logistic' if self.overall else 'highest'}@{self.version}"
+def probability(model: Logistic, by_detector: Mapping[str, float]) -> float:
+    terms = (w * strength(by_detector.get(name, 0.0)) for name, w in model.weights.items())
+    return 0.5 + 0.5 * math.tanh((model.bias + sum(terms)) / 2)
 
 
 def strength(score: float) -> float:
@@ -55,7 +33,8 @@ def strength(score: float) -> float:
 
 def can_be_fused(score: Score) -> bool:
     """A hash match is a fact, and labels for harm say nothing about spam."""
-    return score.origin != "hash" and score.category not in NUISANCES
+    is_apart = score.origin == "hash" or score.detector in PROTOTYPES
+    return not is_apart and score.category not in NUISANCES
 
 
 def highest(pairs: Iterable[tuple[str, float]]) -> dict[str, float]:
@@ -79,8 +58,8 @@ def fuse(scores: list[Score], fusion: Fusion) -> dict[str, float]:
     if fusion.overall and learnt:
         for name in fused.keys() & fusion.categories.keys():
             own = highest((s.detector, s.value) for s in learnt if s.category == name)
-            fused[name] = fusion.categories[name].probability(own)
-        overall = fusion.overall.probability(highest((s.detector, s.value) for s in learnt))
+            fused[name] = probability(fusion.categories[name], own)
+        overall = probability(fusion.overall, highest((s.detector, s.value) for s in learnt))
         fused = aligned(fused, overall)
     direct = ((s.category, s.value) for s in scores if s not in learnt)
     merged = highest([*fused.items(), *direct])
@@ -92,21 +71,4 @@ def risk(fused: Mapping[str, float]) -> float:
 
 
 def active_fusion() -> Fusion:
-    for version in versions(KIND):
-        path = version_path(KIND, version)
-        if fusion := _load(path, path.stat().st_mtime_ns, version):
-            return fusion
-    return Fusion()
-
-
-def publish_fusion(fusion: Fusion) -> int:
-    return add_version(KIND, fusion.model_dump_json(indent=1, exclude={"version"}))
-
-
-@functools.lru_cache(maxsize=8)
-def _load(path: Path, modified_ns: int, version: int) -> Fusion | None:
-    try:
-        return Fusion.model_validate_json(path.read_bytes()).model_copy(update={"version": version})
-    except (OSError, ValueError):
-        log.error("Fusion version %d is damaged. The version before it stays in force.", version)
-        return None
+    return serving().fusion

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
+from shokado.functions.learning.serving import serving
 from shokado.functions.media import Media
 from shokado.functions.moderation import expert, profiles
 from shokado.functions.moderation.detectors import Findings, Frame, Passage, Slice
@@ -18,12 +19,16 @@ from shokado.specs.settings import settings
 
 SLICE_S = 15
 SLICES_AT_ONCE = 20
+# They run one after the other, so that a frame is embedded once.
+EMBEDDING = ("zero_shot", "picture_prototypes")
 
 
-def text_lane(passages: Sequence[Passage], report: Report) -> None:
+def text_lane(passages: Sequence[Passage], report: Report, of_file: bool = True) -> None:
     """Text that repeats, as a caption or a page's header does, is scored once."""
     from shokado.functions.moderation.text import DETECTORS
 
+    if of_file:
+        report.read(passages)
     places = defaultdict(list)
     for number, passage in enumerate(passages):
         if passage.text.strip():
@@ -42,17 +47,21 @@ def visual_lane(stretches: Iterable[Stretch], report: Report, read_text: bool = 
     names = [name for name in profiles.visual_detectors() if read_text or name != "ocr"]
     if not names:
         return
+    turns = [[name] for name in names if name not in ("expert", *EMBEDDING)]
+    turns.append([name for name in names if name in EMBEDDING])
     with report.attempt("frames", may_refuse_file=True):
         for stretch in stretches:
             report.note(stretch.degradations)
-            jobs = [
-                functools.partial(_read_screen, stretch.frames, report)
-                if name == "ocr"
-                else functools.partial(_look, name, stretch.frames, report)
-                for name in names
-                if name != "expert" and stretch.frames
-            ]
-            in_parallel(jobs)
+            jobs = [functools.partial(_in_turn, own, stretch.frames, report) for own in turns]
+            in_parallel(jobs if stretch.frames else [])
+
+
+def _in_turn(names: list[str], frames: list[Frame], report: Report) -> None:
+    for name in names:
+        if name == "ocr":
+            _read_screen(frames, report)
+        else:
+            _look(name, frames, report)
 
 
 def _look(name: str, frames: list[Frame], report: Report) -> None:
@@ -109,16 +118,16 @@ def _check_speech(media: Media, format: str, report: Report) -> None:
 
 def _check_sounds(media: Media, format: str, report: Report) -> None:
     from shokado.functions.audio.decode import read_sound
-    from shokado.functions.models.classifiers import CLASSIFY_SOUNDS
+    from shokado.functions.models.classifiers import classify_sounds
 
-    name, length_s, start_s = settings().sound_classifier, SLICE_S * SLICES_AT_ONCE, 0
+    name, length_s, start_s = serving().model("sound_classifier"), SLICE_S * SLICES_AT_ONCE, 0
     while True:
         sound = report.runners.decode(
             "Audio", read_sound, media, format, start_s, start_s + length_s
         )
         slices = _sliced(sound, start_s)
         with step("sounds"):
-            labels = report.runners.infer(CLASSIFY_SOUNDS, [one.sound for one in slices])
+            labels = classify_sounds([one.sound for one in slices], report.runners, name)
         signals = signals_from_labels(labels, report.policy.sound_labels, "sound_labels")
         report.found.extend(list(locate("sounds", Findings(name, signals), slices, "sound")))
         report.ran("sounds", name, len(slices))

@@ -4,7 +4,7 @@ from shokado.functions.models.loading import profile
 from shokado.specs.refusals import Refusal
 from shokado.specs.settings import settings
 
-VISUAL = ("pdq", "classifier", "zero_shot", "logos", "ocr", "expert")
+VISUAL = ("pdq", "classifier", "zero_shot", "picture_prototypes", "logos", "ocr", "expert")
 AUDIO = ("transcript", "sounds")
 GPU_PROFILE_ONLY = ("classifier", "sounds")
 

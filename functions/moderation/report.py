@@ -4,11 +4,12 @@ import contextlib
 import logging
 import threading
 import traceback
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
+from shokado.functions.moderation.detectors import Passage
 from shokado.functions.runners import Runners, not_installed
-from shokado.specs.moderation import DetectorRun, Evidence
+from shokado.specs.moderation import DetectorRun, Evidence, Reading
 from shokado.specs.policies import Policy
 from shokado.specs.refusals import Refusal
 from shokado.specs.results import Degradation
@@ -18,6 +19,7 @@ BAD_FILE = frozenset({
     "corrupt", "empty", "encrypted", "unsupported_format", "too_large", "too_many_pixels",
     "too_long", "too_many_pages", "too_deep", "rule_failed",
 })  # fmt: skip
+MOST_CHARACTERS_KEPT = 64_000
 
 log = logging.getLogger("shokado")
 
@@ -29,6 +31,8 @@ class Report:
     found: list[Evidence] = field(default_factory=list)
     runs: dict[str, DetectorRun] = field(default_factory=dict)
     degradations: list[Degradation] = field(default_factory=list)
+    passages: list[Reading] = field(default_factory=list)
+    _characters: int = 0
     _lock: threading.Lock = field(default_factory=threading.Lock)
 
     @contextlib.contextmanager
@@ -51,6 +55,14 @@ class Report:
         with self._lock:
             run = self.runs.setdefault(name, DetectorRun(name=name))
             run.model, run.examined = model, run.examined + examined
+
+    def read(self, passages: Iterable[Passage]) -> None:
+        """Keep the file's words for the result, as far as there is room."""
+        with self._lock:
+            for passage in passages:
+                if (text := passage.text[: MOST_CHARACTERS_KEPT - self._characters]).strip():
+                    self.passages.append(Reading(**vars(passage) | {"text": text}))
+                    self._characters += len(text)
 
     def failed(self, name: str, cause: str) -> None:
         with self._lock:

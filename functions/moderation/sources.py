@@ -78,7 +78,7 @@ def pdf_stretches(media: Media, runners: Runners) -> Iterator[Stretch]:
 
     pages = runners.decode("Document", page_sizes, media, None)
     for numbers in chunks(range(1, len(pages) + 1), FRAMES_AT_ONCE):
-        sizes = {number: _page_size(*pages[number - 1]) for number in numbers}
+        sizes = {number: page_size(*pages[number - 1]) for number in numbers}
         drawn = runners.decode("Document", render_pages, media, None, sizes)
         progress("Examining", numbers[-1], len(pages))
         missing = [number for number in numbers if number not in drawn]
@@ -87,6 +87,6 @@ def pdf_stretches(media: Media, runners: Runners) -> Iterator[Stretch]:
         yield Stretch(frames, [lost] if missing else [])
 
 
-def _page_size(width: float, height: float) -> tuple[int, int]:
+def page_size(width: float, height: float) -> tuple[int, int]:
     scale = PAGE_SIDE_PX / max(width, height, 1)
     return max(1, round(width * scale)), max(1, round(height * scale))

@@ -1,4 +1,4 @@
-"""The visual lane's detectors: categories in words, a general classifier, and logos."""
+"""The visual lane's detectors: categories in words or by example, a classifier, and logos."""
 
 import functools
 import hashlib
@@ -9,7 +9,9 @@ from dataclasses import replace
 import numpy as np
 
 from shokado.functions.cache import cached
-from shokado.functions.models.classifiers import CLASSIFY_PICTURES
+from shokado.functions.learning.prototypes import picture_prototypes
+from shokado.functions.learning.serving import serving
+from shokado.functions.models.classifiers import classify_pictures
 from shokado.functions.models.frame_embedder import embed_frames
 from shokado.functions.models.logo_finder import FIND_LOGOS, LogoQuery
 from shokado.functions.models.picture_embedder import Vectors, embed_captions
@@ -70,10 +72,10 @@ def _only_new_frames(detector: Detector[Frame]) -> Detector[Frame]:
 
 @_only_new_frames
 def match_descriptions(frames: Sequence[Frame], policy: Policy, runners: Runners) -> Findings:
+    model = serving().model("picture_embedder")
     if not policy.visual:
-        return Findings(settings().picture_embedder)
-    pictures = [frame.picture for frame in frames]
-    rows = _kept("frame-vectors/1", pictures, lambda: embed_frames(pictures, runners))
+        return Findings(model)
+    rows = _frame_vectors(frames, runners)
     ordinary = (rows @ _caption_vectors(ORDINARY, runners).T).max(axis=1).clip(LEAST_COSINE)
     signals = []
     for wanted in policy.visual:
@@ -83,13 +85,23 @@ def match_descriptions(frames: Sequence[Frame], policy: Policy, runners: Runners
         for number, (margin, best) in enumerate(zip(margins, like.argmax(axis=1), strict=True)):
             score = _sigmoid(SHARPNESS * (margin - EVEN_ODDS_MARGIN))
             signals.append(Signal(number, wanted.category, score, detail=wanted.descriptions[best]))
-    return Findings(settings().picture_embedder, signals)
+    return Findings(model, signals)
+
+
+def match_examples(frames: Sequence[Frame], policy: Policy, runners: Runners) -> Findings:
+    learned = picture_prototypes(runners)
+
+    @_only_new_frames
+    def match(frames: Sequence[Frame], policy: Policy, runners: Runners) -> Findings:
+        return Findings(learned.label, list(learned.signals(_frame_vectors(frames, runners))))
+
+    return match(frames, policy, runners) if learned.categories else Findings(learned.label)
 
 
 @_only_new_frames
 def classify(frames: Sequence[Frame], policy: Policy, runners: Runners) -> Findings:
-    name, pictures = settings().picture_classifier, [frame.picture for frame in frames]
-    labels = runners.infer(CLASSIFY_PICTURES, pictures)
+    name, pictures = serving().model("picture_classifier"), [frame.picture for frame in frames]
+    labels = classify_pictures(pictures, runners, name)
     return Findings(name, signals_from_labels(labels, policy.picture_labels, "picture_labels"))
 
 
@@ -108,21 +120,36 @@ def find_logos(frames: Sequence[Frame], policy: Policy, runners: Runners) -> Fin
     return Findings(f"sift/1, logos of {policy.label}", list(signals()) if policy.logos else [])
 
 
-def _kept(kind: str, pictures: list[Picture], compute: Callable[[], Vectors]) -> Vectors:
+def _frame_vectors(frames: Sequence[Frame], runners: Runners) -> Vectors:
+    version = serving()
+    space, model = version.picture_space, version.model("picture_embedder")
+    if new := [frame for frame in frames if space not in frame.vectors]:
+        pictures = [frame.picture for frame in new]
+        rows = _kept(space, pictures, lambda: embed_frames(pictures, runners, model))
+        for frame, row in zip(new, rows, strict=True):
+            frame.vectors[space] = row
+    return np.stack([frame.vectors[space] for frame in frames])
+
+
+def _kept(space: str, pictures: list[Picture], compute: Callable[[], Vectors]) -> Vectors:
     chosen, digest = settings(), hashlib.sha256()
     if not chosen.cache_bytes:
         return compute()
     for picture in pictures:
         digest.update(repr(picture.pil().size).encode() + picture.pil().tobytes())
-    model = chosen.picture_embedder, chosen.precision, chosen.moderation_int8
-    return cached((kind, model, digest.hexdigest()), compute)
+    model = space, chosen.precision, chosen.moderation_int8
+    return cached(("frame-vectors/1", model, digest.hexdigest()), compute)
 
 
 def _caption_vectors(texts: tuple[str, ...], runners: Runners) -> Vectors:
     """A policy's descriptions are embedded once, not once per request."""
-    key = ("caption-vectors/1", settings().picture_embedder, texts)
+    version = serving()
+    key, model = (
+        ("caption-vectors/1", version.picture_space, texts),
+        version.model("picture_embedder"),
+    )
     if key not in _captions:
-        _captions[key] = cached(key, lambda: embed_captions(texts, runners))
+        _captions[key] = cached(key, lambda: embed_captions(texts, runners, model))
     return _captions[key]
 
 
@@ -134,5 +161,6 @@ DETECTORS: dict[str, Detector[Frame]] = {
     "pdq": match_banks,
     "classifier": classify,
     "zero_shot": match_descriptions,
+    "picture_prototypes": match_examples,
     "logos": find_logos,
 }

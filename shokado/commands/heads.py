@@ -41,10 +41,12 @@ def train(
     category: Annotated[str, typer.Option(help="What a plain yes means.")] = "harassment",
     rows: WhichRows = Rows.all,
     credit: Annotated[str, typer.Option(help="Who made and labelled the data.")] = "",
-    out: Annotated[Path | None, typer.Option(help="Default: where the server reads.")] = None,
+    out: Annotated[
+        Path | None, typer.Option(help="Write files there, and use them nowhere.")
+    ] = None,
 ) -> None:
-    """Train heads for each language that has a real share of the rows."""
-    from shokado.functions.moderation.text.heads import own_heads_folder, save_heads
+    """Train heads afresh for each language with a real share of the rows, and swap them in."""
+    from shokado.functions.moderation.text.heads import keep_heads, save_heads
     from shokado.functions.moderation.text.labelled import read_labelled
     from shokado.functions.moderation.text.training import by_language, train_heads
     from shokado.functions.runners import InProcess
@@ -52,17 +54,34 @@ def train(
     labelled = read_labelled(file, text_column, labels or (), category, rows.value)
     if labelled.skipped:
         typer.echo(f"{labelled.skipped} rows have no text or no label and are left out.")
+    names = {}
     for language, examples in by_language(labelled.examples).items():
         with progress_bars() as bars, following(bars, language):
             heads = train_heads(examples, language, InProcess(), credit)
-        path, manifest = save_heads(heads, out or own_heads_folder()), heads.manifest
-        typer.echo(printable(f"{path}: {heads.version}, {manifest.rows} rows"))
+        names[language] = save_heads(heads, out) if out else keep_heads(heads)
+        manifest = heads.manifest
+        typer.echo(printable(f"{names[language]}: {manifest.rows} rows"))
         typer.echo(f"  categories: {', '.join(manifest.outputs[1:])}")
         seen = {name for one in examples for name, is_so in one.labels.items() if is_so}
         if rare := sorted(seen - set(manifest.outputs)):
             typer.echo(f"  too few rows for a head of their own: {', '.join(rare)}")
         for stage, auprc in manifest.cross_validated_auprc.items():
             typer.echo(f"  cross-validated AUPRC, {stage}: {auprc:.3f}")
+    if not out:
+        _swap_in({name: str(heads) for name, heads in names.items()}, f"Trained on {file.name}")
+
+
+def _swap_in(names: dict[str, str], note: str) -> None:
+    from shokado.commands.rollout import follow
+    from shokado.functions.learning import rollouts
+    from shokado.functions.learning.serving import lineup
+    from shokado.functions.learning.versions import add_version
+    from shokado.specs.learning import RolloutRequest
+
+    live = lineup().live
+    version = add_version(live, note, heads=live.heads | names).version
+    typer.echo(f"They are stored as version {version}.")
+    follow(rollouts.start(RolloutRequest(version=version)))
 
 
 @commands.command()

@@ -2,18 +2,14 @@
 
 from pydantic import BaseModel, Field
 
-from shokado.specs.settings.core import AbsolutePath, CommaList
+from shokado.specs.settings.core import CommaList
 
 
 class ModerationSettings(BaseModel):
-    moderation_dir: AbsolutePath | None = Field(
-        None,
-        description="Policies, hash banks and fusion. Default: `moderation` in the data folder.",
-    )
     visual_detectors: CommaList | None = Field(
         None,
-        description="Of pdq, classifier, zero_shot, logos, ocr and expert, or `none`. "
-        "Default: all, less classifier in the `cpu` profile.",
+        description="Of pdq, classifier, zero_shot, picture_prototypes, logos, ocr and expert, "
+        "or `none`. Default: all, less classifier in the `cpu` profile.",
     )
     audio_detectors: CommaList | None = Field(
         None,

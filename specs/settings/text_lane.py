@@ -7,11 +7,8 @@ from shokado.specs.settings.core import AbsolutePath, CommaList
 
 class TextLaneSettings(BaseModel):
     text_detectors: CommaList = Field(
-        ["keywords", "threats", "semantic", "spam", "contacts"],
+        ["keywords", "threats", "semantic", "spam", "contacts", "text_prototypes"],
         description="The text lane's detectors.",
-    )
-    text_heads_dir: AbsolutePath | None = Field(
-        None, description="Your own text heads. Default: `heads` in the data folder."
     )
     text_expert_from: float = Field(
         0.2, ge=0, le=1, description="The least fast score that the expert checks; 1 turns it off."

@@ -8,11 +8,12 @@ import typer
 from typer.testing import CliRunner
 
 import shokado
-from shokado.commands import bank, policy
+from shokado.commands import bank, policy, rollout, train
 from shokado.functions.moderation import fitting, policies
 from shokado.functions.moderation.decide import decide
-from shokado.functions.moderation.fusion import Fusion, active_fusion, fuse
+from shokado.functions.moderation.fusion import active_fusion, fuse
 from shokado.functions.stores.backends import database
+from shokado.specs.fusion import Fusion
 from shokado.specs.moderation import DetectorRun, Moderation, Score
 from tests.support.moderation import THREAT, encoded, scenery
 
@@ -35,6 +36,8 @@ def run(*arguments):
     app = typer.Typer()
     policy.register(app)
     bank.register(app)
+    rollout.register(app)
+    train.register(app)
     return CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False).output
 
 
@@ -139,14 +142,16 @@ def test_a_fitted_fusion_is_calibrated_and_silences_no_unseen_detector(tmp_path)
         return json.dumps({"result": result, "categories": list(example.categories)})
 
     (tmp_path / "labels.jsonl").write_text("\n".join(map(row, labelled(600))))
-    assert "version 1 is in force" in run("policy", "fit", tmp_path / "labels.jsonl")
+    assert "Version 1: the fusion" in run("train", tmp_path / "labels.jsonl")
+    assert active_fusion().label == "highest@0"
+    run("rollout", "start", 1)
     fusion = active_fusion()
     for chance in (0.2, 0.8):
         scores = [score("hate", 0.7 * chance, "sharp"), score("hate", 1 - chance, "noisy")]
         assert fuse(scores, fusion)["hate"] == pytest.approx(chance, abs=0.1)
     assert fuse([score("hate", 0.01, "sharp"), score("hate", 0.95, "new")], fusion)["hate"] == 0.95
-    run("policy", "unfit")
-    assert active_fusion().label == "highest@2"
+    run("rollout", "rollback")
+    assert active_fusion().label == "highest@0"
 
 
 def test_too_few_labels_are_refused():

@@ -6,7 +6,10 @@ from typer.testing import CliRunner
 
 import shokado
 from shokado.cli import build_app
-from shokado.functions.moderation.text.heads import heads_for, own_heads_folder
+from shokado.functions.learning.versions import add_version, store_heads
+from shokado.functions.moderation.text.heads import heads_for
+from shokado.functions.stores.backends import database
+from shokado.specs.learning import ModelVersion
 from shokado.specs.refusals import Refusal
 
 FILMS = ("the film", "the series", "the novel", "episode two")
@@ -43,8 +46,12 @@ def test_too_few_rows_are_refused(tmp_path):
 
 
 def test_damaged_heads_are_not_read_as_clean():
-    own_heads_folder().mkdir(parents=True)
-    (own_heads_folder() / "en.safetensors").write_bytes(b"not weights")
+    store_heads("heads-en@damaged", b"not weights")
+    add_version(ModelVersion(), "", heads={"en": "heads-en@damaged"})
+    with pytest.raises(Refusal, match=r"did not load, so version 0 stayed.*damaged"):
+        run("rollout", "start", 1)
+    # As if they had been damaged after they were swapped in.
+    database().write("UPDATE rollouts SET state = 'promoted'")
     result = shokado.moderate(text="A walk in the park")
     assert result.verdict == "review"
     assert [run.name for run in result.detectors if run.error] == ["semantic"]

@@ -1,5 +1,6 @@
 """The text lane's detectors, by the names that the setting `text_detectors` uses."""
 
+from shokado.functions.learning.prototypes import detect_like_texts
 from shokado.functions.moderation.detectors import TextDetector
 from shokado.functions.moderation.text.keywords import detect_keywords
 from shokado.functions.moderation.text.semantic import detect_meaning
@@ -12,4 +13,5 @@ DETECTORS: dict[str, TextDetector] = {
     "semantic": detect_meaning,
     "spam": detect_spam,
     "contacts": detect_contacts,
+    "text_prototypes": detect_like_texts,
 }

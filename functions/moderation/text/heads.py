@@ -3,7 +3,6 @@
 import functools
 import hashlib
 import json
-import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,6 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel, Field
 
+from shokado.functions.learning.serving import serving
+from shokado.functions.learning.versions import store_heads, stored_heads
 from shokado.functions.models.text_encoder import Floats
 from shokado.functions.moderation.text.features import (
     Source,
@@ -22,10 +23,13 @@ from shokado.functions.moderation.text.features import (
 )
 from shokado.functions.moderation.text.windows import Language
 from shokado.functions.runners import Runners
+from shokado.functions.steps import count
+from shokado.specs.learning import ModelVersion
 from shokado.specs.refusals import Refusal
 from shokado.specs.settings import settings
 
 BUILT_IN = Path(__file__).with_name("weights")
+LANGUAGES: tuple[Language, ...] = ("en", "zh")
 Stage = Literal["fast", "expert"]
 
 
@@ -37,6 +41,7 @@ class Manifest(BaseModel):
     fast_sources: int = Field(description="How many of the first sources the fast stage reads.")
     rows: int = Field(description="How many it was trained on.")
     credit: str = ""
+    refit_of: str | None = Field(None, description="The stored heads that these correct.")
     cross_validated_auprc: dict[Stage, float] = {}
 
 
@@ -67,25 +72,46 @@ class Heads:
         fast = self.manifest.fast_sources
         return range(fast) if stage == "fast" else range(fast, len(self.manifest.sources))
 
-    def logits(self, stage: Stage, texts: Sequence[str], runners: Runners) -> Floats:
-        """(texts, the stage's own sources, outputs)"""
-        return np.stack([self._logits(at, texts, runners) for at in self.sources_of(stage)], 1)
+    def cascade(
+        self, texts: Sequence[str], runners: Runners, unsure: tuple[float, float] | None = None
+    ) -> tuple[Floats, NDArray[np.bool_]]:
+        """Each text's logits for `combine`, and whether its fast score took it to the expert."""
+        least, most = unsure or (settings().text_expert_from, settings().text_expert_until)
+        fast = self._logits("fast", texts, runners)
+        logits = self._mixed("fast", fast)
+        overall = combine(logits)[:, 0]
+        is_unsure = (overall >= least) & (overall <= most) & self.has_expert
+        if chosen := [text for text, is_so in zip(texts, is_unsure, strict=True) if is_so]:
+            count("text_expert_calls", len(chosen))
+            further = self._logits("expert", chosen, runners)
+            logits[is_unsure] = self._mixed("expert", np.hstack([fast[is_unsure], further]))
+        return logits, is_unsure
 
-    def probabilities(self, stage: Stage, logits: Floats) -> Floats:
+    def _mixed(self, stage: Stage, logits: Floats) -> Floats:
         """From the logits of every source up to the stage."""
-        mixed = (logits * self.tensors[f"{stage}.mix"]).sum(1) + self.tensors[f"{stage}.bias"]
-        return combine(mixed)
+        mixed: Floats = (logits * self.tensors[f"{stage}.mix"]).sum(1)
+        return mixed + self.tensors[f"{stage}.bias"]
 
-    def _logits(self, at: int, texts: Sequence[str], runners: Runners) -> Floats:
-        source, weights = self.manifest.sources[at], self.tensors[f"{at}.weights"]
-        if source.kind == "ngrams":
-            vocabulary = Vocabulary(self.tensors[f"{at}.hashes"], self.tensors[f"{at}.idf"])
-            rows = (vocabulary.tfidf(*ngram_counts(text, source.sizes)) for text in texts)
-            sums = np.stack([values @ weights[columns] for columns, values in rows])
-        else:
-            sums = model_features(source, texts, runners) @ weights
-        logits: Floats = sums + self.tensors[f"{at}.bias"]
-        return logits
+    def _logits(self, stage: Stage, texts: Sequence[str], runners: Runners) -> Floats:
+        """(texts, the stage's own sources, outputs)"""
+
+        @functools.cache  # Refitted heads read each fast source twice.
+        def features(source: Source) -> Any:
+            if source.kind == "ngrams":
+                return [ngram_counts(text, source.sizes) for text in texts]
+            return model_features(source, texts, runners)
+
+        logits = []
+        for at in self.sources_of(stage):
+            source, weights = self.manifest.sources[at], self.tensors[f"{at}.weights"]
+            if source.kind == "ngrams":
+                vocabulary = Vocabulary(self.tensors[f"{at}.hashes"], self.tensors[f"{at}.idf"])
+                rows = (vocabulary.tfidf(*counts) for counts in features(source))
+                sums = np.stack([values @ weights[columns] for columns, values in rows])
+            else:
+                sums = features(source) @ weights
+            logits.append(sums + self.tensors[f"{at}.bias"])
+        return np.stack(logits, 1)
 
 
 def combine(logits: Floats) -> Floats:
@@ -103,38 +129,55 @@ def combine(logits: Floats) -> Floats:
 
 
 def save_heads(heads: Heads, folder: Path) -> Path:
-    from safetensors.numpy import save
-
-    path = folder / f"{heads.manifest.language}.safetensors"
-    tensors = {name: np.ascontiguousarray(tensor) for name, tensor in heads.tensors.items()}
     folder.mkdir(parents=True, exist_ok=True)
-    draft = path.with_suffix(f".{os.getpid()}.draft")  # A running server may read `path`.
-    draft.write_bytes(save(tensors, {"manifest": heads.manifest.model_dump_json()}))
-    return draft.replace(path)
+    (path := folder / f"{heads.manifest.language}.safetensors").write_bytes(_packed(heads))
+    return path
 
 
-def own_heads_folder() -> Path:
-    return settings().text_heads_dir or settings().home / "heads"
+def keep_heads(heads: Heads) -> str:
+    """Put them in the database, for a model version to name."""
+    store_heads(heads.version, _packed(heads))
+    return heads.version
 
 
 def heads_for(language: Language) -> Heads:
-    """The user's own where there are any. A new file is taken up without a restart."""
-    path = own_heads_folder() / f"{language}.safetensors"
-    path = path if path.exists() else BUILT_IN / path.name
-    return _read(path, path.stat().st_mtime_ns)
+    """Those of the model version that is serving."""
+    return heads_of(serving(), language)
 
 
-@functools.lru_cache(maxsize=4)
-def _read(path: Path, changed_ns: int) -> Heads:
-    from safetensors import SafetensorError, safe_open
+def heads_of(version: ModelVersion, language: Language) -> Heads:
+    return heads_named(name) if (name := version.heads.get(language)) else _built_in(language)
+
+
+@functools.lru_cache(maxsize=6)
+def heads_named(name: str) -> Heads:
+    return read_heads(stored_heads(name), name)
+
+
+@functools.cache
+def _built_in(language: Language) -> Heads:
+    return read_heads((BUILT_IN / f"{language}.safetensors").read_bytes(), language)
+
+
+def read_heads(content: bytes, name: str) -> Heads:
+    from safetensors import SafetensorError
+    from safetensors.numpy import load
 
     try:
-        with safe_open(path, "np") as file:
-            manifest = Manifest(**json.loads((file.metadata() or {})["manifest"]))
-            return Heads(manifest, {name: file.get_tensor(name) for name in list(file.keys())})
-    except (SafetensorError, OSError, KeyError, TypeError, ValueError) as error:
+        tensors = load(content)
+        # The library gives the metadata of a file, but not of bytes.
+        header = json.loads(content[8 : 8 + int.from_bytes(content[:8], "little")])
+        return Heads(Manifest.model_validate_json(header["__metadata__"]["manifest"]), tensors)
+    except (SafetensorError, KeyError, TypeError, ValueError) as error:
         raise Refusal(
             "invalid_settings",
-            f"The text heads in {path.name} are damaged or of another release's format.",
-            "Train them again with `shokado heads train`, or delete the file to use the default.",
+            f"The text heads {name} are damaged or of another release's format.",
+            "Train them again, or go back with `shokado rollout rollback`.",
         ) from error
+
+
+def _packed(heads: Heads) -> bytes:
+    from safetensors.numpy import save
+
+    tensors = {name: np.ascontiguousarray(tensor) for name, tensor in heads.tensors.items()}
+    return save(tensors, {"manifest": heads.manifest.model_dump_json()})

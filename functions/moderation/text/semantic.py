@@ -1,21 +1,20 @@
 """The semantic classifier: every window of a text, as written and undisguised."""
 
 import unicodedata
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
-import numpy as np
 import regex
 
 from shokado.functions.moderation.detectors import ANY, Findings, Passage, Signal
-from shokado.functions.moderation.text.heads import heads_for
+from shokado.functions.moderation.text.heads import Heads, combine, heads_for
 from shokado.functions.moderation.text.stance import is_storytelling, without_mentions
 from shokado.functions.moderation.text.undisguise import undisguise
 from shokado.functions.moderation.text.windows import Language, Span, language_of, windows
 from shokado.functions.runners import Runners
-from shokado.functions.steps import count
 from shokado.specs.policies import Policy
-from shokado.specs.settings import settings
+
+HeadsFor = Callable[[Language], Heads]
 
 # Below this, a second reading without names and denials cannot change a verdict.
 SECOND_READING_FROM = 0.3
@@ -56,12 +55,16 @@ class Rating:
 
 
 def detect_meaning(passages: Sequence[Passage], policy: Policy, runners: Runners) -> Findings:
+    return meaning_of(passages, runners, heads_for)
+
+
+def meaning_of(passages: Sequence[Passage], runners: Runners, heads: HeadsFor) -> Findings:
     readings = [
         (index, span, text)
         for index, passage in enumerate(passages)
         for span, text in readings_of(passage.text)
     ]
-    ratings = rate([text for _, _, text in readings], runners)
+    ratings = rate([text for _, _, text in readings], runners, heads)
     by_window: dict[tuple[int, str], dict[Span, Signal]] = {}
     for index, span, text in readings:
         for category, score in ratings[text].scores.items():
@@ -72,7 +75,7 @@ def detect_meaning(passages: Sequence[Passage], policy: Policy, runners: Runners
     for signals in by_window.values():
         highest, *others = sorted(signals.values(), key=lambda signal: -signal.score)
         kept += [highest, *(signal for signal in others if signal.score >= REPORT_FROM)]
-    return Findings(f"{heads_for('en').version}, {heads_for('zh').version}", kept)
+    return Findings(f"{heads('en').version}, {heads('zh').version}", kept)
 
 
 def readings_of(text: str) -> Iterator[tuple[Span, str]]:
@@ -87,15 +90,15 @@ def readings_of(text: str) -> Iterator[tuple[Span, str]]:
         yield from (((start, end), form) for form in forms if _HAS_WORDS.search(form))
 
 
-def rate(texts: Sequence[str], runners: Runners) -> dict[str, Rating]:
-    ratings = _cascade(texts, runners)
+def rate(texts: Sequence[str], runners: Runners, heads: HeadsFor = heads_for) -> dict[str, Rating]:
+    ratings = _cascade(texts, runners, heads)
     rests = {
         text: rest
         for text, rating in ratings.items()
         if rating.overall >= SECOND_READING_FROM
         and (rest := without_mentions(undisguise(text).text)) is not None
     }
-    again = _cascade([rest for rest in rests.values() if _HAS_WORDS.search(rest)], runners)
+    again = _cascade([rest for rest in rests.values() if _HAS_WORDS.search(rest)], runners, heads)
     for text, rest in rests.items():
         second = again[rest].overall if rest in again else 0.0
         ratings[text] = ratings[text].lowered_to(max(CLEARED_SHARE * ratings[text].overall, second))
@@ -111,24 +114,15 @@ def _allowing_for_stories(text: str, rating: Rating) -> Rating:
     return rating.lowered_to(max(lowered, SECOND_READING_FROM))
 
 
-def _cascade(texts: Sequence[str], runners: Runners) -> dict[str, Rating]:
+def _cascade(texts: Sequence[str], runners: Runners, heads_of: HeadsFor) -> dict[str, Rating]:
     by_language: dict[Language, list[str]] = {}
     for text in dict.fromkeys(texts):
         by_language.setdefault(language_of(text), []).append(text)
     ratings = {}
     for language, group in by_language.items():
-        heads = heads_for(language)
-        logits = heads.logits("fast", group, runners)
-        scores = heads.probabilities("fast", logits)
-        least, most = settings().text_expert_from, settings().text_expert_until
-        is_unsure = (scores[:, 0] >= least) & (scores[:, 0] <= most) & heads.has_expert
-        if unsure := [text for text, is_so in zip(group, is_unsure, strict=True) if is_so]:
-            count("text_expert_calls", len(unsure))
-            further = heads.logits("expert", unsure, runners)
-            scores[is_unsure] = heads.probabilities(
-                "expert", np.hstack([logits[is_unsure], further])
-            )
-        for text, row, by_expert in zip(group, scores.tolist(), is_unsure, strict=True):
+        heads = heads_of(language)
+        logits, is_unsure = heads.cascade(group, runners)
+        for text, row, by_expert in zip(group, combine(logits).tolist(), is_unsure, strict=True):
             model = f"{heads.version} ({'expert' if by_expert else 'fast'})"
             ratings[text] = Rating(dict(zip(heads.manifest.outputs, row, strict=True)), model)
     return ratings

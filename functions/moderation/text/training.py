@@ -11,6 +11,7 @@ from shokado.functions.cache import cached
 from shokado.functions.models.text_encoder import Floats
 from shokado.functions.moderation.detectors import ANY
 from shokado.functions.moderation.text.features import (
+    Hashes,
     Source,
     Vocabulary,
     model_features,
@@ -176,18 +177,22 @@ def _mean_over_windows(source: Source, texts: Sequence[str], runners: Runners) -
 
 
 def _ngram_matrix(texts: Sequence[str], sizes: Sequence[int]) -> tuple[Vocabulary, Any]:
-    from scipy.sparse import csr_matrix
-
     counted = [ngram_counts(text, sizes) for text in texts]
     hashes, texts_with = np.unique(np.concatenate([h for h, _ in counted]), return_counts=True)
     most = min(MOST_NGRAMS, max(1, int((texts_with > 1).sum())))
     kept = np.sort(np.argsort(-texts_with, kind="stable")[:most])
     idf = np.log((1 + len(texts)) / (1 + texts_with[kept])) + 1
     vocabulary = Vocabulary(hashes[kept], idf.astype(np.float16))
+    return vocabulary, tfidf_matrix(counted, vocabulary)
+
+
+def tfidf_matrix(counted: Sequence[tuple[Hashes, NDArray[np.intp]]], vocabulary: Vocabulary) -> Any:
+    from scipy.sparse import csr_matrix
+
     columns, values = zip(*(vocabulary.tfidf(*counts) for counts in counted), strict=True)
     starts = np.cumsum([0, *map(len, columns)])
     parts = (np.concatenate(values).astype(float), np.concatenate(columns), starts)
-    return vocabulary, csr_matrix(parts, shape=(len(texts), len(kept)))
+    return csr_matrix(parts, shape=(len(counted), len(vocabulary.hashes)))
 
 
 def _best_fit(features: Any, target: Target, kind: str) -> Fit:

@@ -10,11 +10,10 @@ import numpy as np
 from shokado.functions.models.text_embedder import EMBED_TEXT
 from shokado.functions.models.text_encoder import Encoder, Floats, Task, unit_rows
 from shokado.functions.moderation.detectors import ANY
-from shokado.functions.moderation.text.heads import heads_for
+from shokado.functions.moderation.text.heads import LANGUAGES, heads_for
 from shokado.functions.moderation.text.labelled import Example
 from shokado.functions.moderation.text.semantic import rate, readings_of
 from shokado.functions.moderation.text.training import by_language
-from shokado.functions.moderation.text.windows import Language
 from shokado.functions.runners import InProcess, Model
 from shokado.functions.steps import progress
 from shokado.specs.refusals import Refusal
@@ -22,7 +21,6 @@ from shokado.specs.refusals import Refusal
 MOST_AUPRC_LOSS = 0.01
 # Less than this is within the noise of one timing.
 LEAST_SPEED_UP = 1.1
-LANGUAGES: tuple[Language, ...] = ("en", "zh")
 
 
 class WithEncoders(InProcess):

@@ -1,0 +1,1 @@
+"""From a reviewer's decision back to the models: examples, prototypes, training and rollouts."""
