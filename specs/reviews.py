@@ -58,6 +58,7 @@ class ReviewRequest(Signed):
     span: Span | None = Field(None, description="Where in the video or recording.")
     page: int | None = Field(None, ge=1, le=1_000_000, description="Where in the document.")
     note: Note = ""
+    bank: bool = Field(True, description="Whether a blocked picture or frame joins the hash bank.")
 
 
 class Review(BaseModel):

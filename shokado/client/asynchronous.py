@@ -10,11 +10,13 @@ from typing import Any, Self, TypeVar
 import httpx
 
 from shokado.client import calls, transport
-from shokado.client.calls import Call, FileId, Source, Sources
+from shokado.client.calls import AboutStream, AboutTask, Call, FileId, Source, Sources
 from shokado.specs.moderation import Moderation
 from shokado.specs.options import DEFAULT_TARGET, DocumentMode
 from shokado.specs.results import Answer, Hit, Prepared
-from shokado.specs.tasks import Task, TaskKind
+from shokado.specs.reviews import Claim, Order, Review, ReviewLog, ReviewQueue, Ruling
+from shokado.specs.streams import PushedFrame, StreamEvent, StreamState
+from shokado.specs.tasks import Status, Task, TaskKind, TaskList
 
 T = TypeVar("T")
 
@@ -102,13 +104,13 @@ class AsyncClient:
         """Queue a verb. `fields` are its options, `text`, `context`, `priority`, `callback_url`."""
         return await self._send(calls.submit(source, idempotency_key, kind=kind, **fields))
 
-    async def task(self, task: Task | str) -> Task:
+    async def task(self, task: AboutTask) -> Task:
         return await self._send(calls.task(task))
 
-    async def cancel(self, task: Task | str) -> Task:
+    async def cancel(self, task: AboutTask) -> Task:
         return await self._send(calls.task(task, "DELETE"))
 
-    async def wait(self, task: Task | str, timeout: float = math.inf) -> Task:
+    async def wait(self, task: AboutTask, timeout: float = math.inf) -> Task:
         """The task once it has ended. Its `.outcome()` is the verb's result or refusal."""
         deadline = time.monotonic() + timeout
         while True:
@@ -117,6 +119,98 @@ class AsyncClient:
                 return task
             if time.monotonic() >= deadline:
                 raise calls.still_running(task)
+
+    async def tasks(
+        self,
+        kind: TaskKind | None = None,
+        status: Status | None = None,
+        dead_letter: bool | None = None,
+        before: str | None = None,
+        limit: int = 100,
+    ) -> TaskList:
+        """Newest first, without their results. Pass a page's `.next` as `before`."""
+        named = {"kind": kind, "status": status, "dead_letter": dead_letter, "before": before}
+        return await self._send(calls.tasks(**named, limit=limit))
+
+    async def retry(self, task: AboutTask) -> Task:
+        """Queue a dead letter again."""
+        return await self._send(calls.retry(task))
+
+    async def review_queue(self, order: Order = "risk", **filters: Any) -> ReviewQueue:
+        """`filters` are `verdict`, `category`, `modality`, `min_risk`, `limit` and `reviewer`."""
+        return await self._send(calls.review_queue(order=order, **filters))
+
+    async def claim_next(self, order: Order = "risk", **filters: Any) -> Claim | None:
+        """Hold the first task of the queue that no other reviewer holds, if there is one."""
+        return await self._send(calls.claim_next(order=order, **filters))
+
+    async def claim(self, task: AboutTask, reviewer: str | None = None) -> Claim:
+        """Hold a task, or renew the claim. `reviewer` tells apart people who share a key."""
+        return await self._send(calls.claim(task, reviewer))
+
+    async def release(self, task: AboutTask, reviewer: str | None = None) -> None:
+        return await self._send(calls.release(task, reviewer))
+
+    async def review(
+        self,
+        task: AboutTask,
+        verdict: Ruling,
+        category: str | None = None,
+        span: tuple[float, float] | None = None,
+        **fields: Any,
+    ) -> Review:
+        """Decide on a finished task. `fields` are `page`, `note`, `bank` and `reviewer`."""
+        named = {"verdict": verdict, "category": category, "span": span}
+        return await self._send(calls.review(task, **named, **fields))
+
+    async def reverse_review(self, task: AboutTask, reviewer: str | None = None) -> Review:
+        return await self._send(calls.reverse_review(task, reviewer))
+
+    async def reviews(
+        self, task: AboutTask | None = None, before: str | None = None, limit: int = 100
+    ) -> ReviewLog:
+        """The decision log, newest first. Pass a page's `.next` as `before`."""
+        return await self._send(calls.reviews(task, before=before, limit=limit))
+
+    async def open_stream(self, source: str | None = None, **options: Any) -> StreamState:
+        """Start reading a live source, or with none make a stream to push frames to."""
+        return await self._send(calls.open_stream(source=source, **options))
+
+    async def streams(self) -> list[StreamState]:
+        return await self._send(calls.streams())
+
+    async def stream(self, stream: AboutStream) -> StreamState:
+        return await self._send(calls.stream(stream))
+
+    async def stop_stream(self, stream: AboutStream) -> StreamState:
+        return await self._send(calls.stream(stream, "DELETE"))
+
+    async def push_frame(
+        self, stream: AboutStream, picture: Source, time_s: float | None = None
+    ) -> PushedFrame:
+        return await self._send(calls.push_frame(stream, picture, time_s))
+
+    async def stream_events(
+        self, stream: AboutStream, after: int = 0
+    ) -> AsyncIterator[StreamEvent]:
+        """Its events until it ends. After a broken connection it resumes where it was."""
+        following = transport.Following(after, self._retries)
+        while True:
+            failure: httpx.Response | httpx.HTTPError
+            try:
+                async with self._http.stream(
+                    "GET", calls.events_path(stream, following.after)
+                ) as answer:
+                    if answer.is_success:
+                        async for line in answer.aiter_lines():
+                            if event := following.read(line):
+                                yield event
+                        return
+                    await answer.aread()
+                    failure = answer
+            except httpx.HTTPError as error:
+                failure = error
+            await asyncio.sleep(following.pause_after(failure))
 
     async def _send(self, call: Call[T]) -> T:
         attempts = itertools.count()
@@ -129,7 +223,10 @@ class AsyncClient:
                     return call.read(response.content)
             except httpx.HTTPError as error:
                 failure = error
-            await asyncio.sleep(transport.pause_or_raise(failure, next(attempts), self._retries))
+            pause_s = transport.pause_or_raise(
+                failure, next(attempts), self._retries, call.may_repeat
+            )
+            await asyncio.sleep(pause_s)
 
     async def close(self) -> None:
         await self._http.aclose()

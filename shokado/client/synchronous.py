@@ -9,11 +9,13 @@ from typing import Any, Self, TypeVar
 import httpx
 
 from shokado.client import calls, transport
-from shokado.client.calls import Call, FileId, Source, Sources
+from shokado.client.calls import AboutStream, AboutTask, Call, FileId, Source, Sources
 from shokado.specs.moderation import Moderation
 from shokado.specs.options import DEFAULT_TARGET, DocumentMode
 from shokado.specs.results import Answer, Hit, Prepared
-from shokado.specs.tasks import Task, TaskKind
+from shokado.specs.reviews import Claim, Order, Review, ReviewLog, ReviewQueue, Ruling
+from shokado.specs.streams import PushedFrame, StreamEvent, StreamState
+from shokado.specs.tasks import Status, Task, TaskKind, TaskList
 
 T = TypeVar("T")
 
@@ -99,13 +101,13 @@ class Client:
         """Queue a verb. `fields` are its options, `text`, `context`, `priority`, `callback_url`."""
         return self._send(calls.submit(source, idempotency_key, kind=kind, **fields))
 
-    def task(self, task: Task | str) -> Task:
+    def task(self, task: AboutTask) -> Task:
         return self._send(calls.task(task))
 
-    def cancel(self, task: Task | str) -> Task:
+    def cancel(self, task: AboutTask) -> Task:
         return self._send(calls.task(task, "DELETE"))
 
-    def wait(self, task: Task | str, timeout: float = math.inf) -> Task:
+    def wait(self, task: AboutTask, timeout: float = math.inf) -> Task:
         """The task once it has ended. Its `.outcome()` is the verb's result or refusal."""
         deadline = time.monotonic() + timeout
         while True:
@@ -114,6 +116,94 @@ class Client:
                 return task
             if time.monotonic() >= deadline:
                 raise calls.still_running(task)
+
+    def tasks(
+        self,
+        kind: TaskKind | None = None,
+        status: Status | None = None,
+        dead_letter: bool | None = None,
+        before: str | None = None,
+        limit: int = 100,
+    ) -> TaskList:
+        """Newest first, without their results. Pass a page's `.next` as `before`."""
+        named = {"kind": kind, "status": status, "dead_letter": dead_letter, "before": before}
+        return self._send(calls.tasks(**named, limit=limit))
+
+    def retry(self, task: AboutTask) -> Task:
+        """Queue a dead letter again."""
+        return self._send(calls.retry(task))
+
+    def review_queue(self, order: Order = "risk", **filters: Any) -> ReviewQueue:
+        """`filters` are `verdict`, `category`, `modality`, `min_risk`, `limit` and `reviewer`."""
+        return self._send(calls.review_queue(order=order, **filters))
+
+    def claim_next(self, order: Order = "risk", **filters: Any) -> Claim | None:
+        """Hold the first task of the queue that no other reviewer holds, if there is one."""
+        return self._send(calls.claim_next(order=order, **filters))
+
+    def claim(self, task: AboutTask, reviewer: str | None = None) -> Claim:
+        """Hold a task, or renew the claim. `reviewer` tells apart people who share a key."""
+        return self._send(calls.claim(task, reviewer))
+
+    def release(self, task: AboutTask, reviewer: str | None = None) -> None:
+        return self._send(calls.release(task, reviewer))
+
+    def review(
+        self,
+        task: AboutTask,
+        verdict: Ruling,
+        category: str | None = None,
+        span: tuple[float, float] | None = None,
+        **fields: Any,
+    ) -> Review:
+        """Decide on a finished task. `fields` are `page`, `note`, `bank` and `reviewer`."""
+        named = {"verdict": verdict, "category": category, "span": span}
+        return self._send(calls.review(task, **named, **fields))
+
+    def reverse_review(self, task: AboutTask, reviewer: str | None = None) -> Review:
+        return self._send(calls.reverse_review(task, reviewer))
+
+    def reviews(
+        self, task: AboutTask | None = None, before: str | None = None, limit: int = 100
+    ) -> ReviewLog:
+        """The decision log, newest first. Pass a page's `.next` as `before`."""
+        return self._send(calls.reviews(task, before=before, limit=limit))
+
+    def open_stream(self, source: str | None = None, **options: Any) -> StreamState:
+        """Start reading a live source, or with none make a stream to push frames to."""
+        return self._send(calls.open_stream(source=source, **options))
+
+    def streams(self) -> list[StreamState]:
+        return self._send(calls.streams())
+
+    def stream(self, stream: AboutStream) -> StreamState:
+        return self._send(calls.stream(stream))
+
+    def stop_stream(self, stream: AboutStream) -> StreamState:
+        return self._send(calls.stream(stream, "DELETE"))
+
+    def push_frame(
+        self, stream: AboutStream, picture: Source, time_s: float | None = None
+    ) -> PushedFrame:
+        return self._send(calls.push_frame(stream, picture, time_s))
+
+    def stream_events(self, stream: AboutStream, after: int = 0) -> Iterator[StreamEvent]:
+        """Its events until it ends. After a broken connection it resumes where it was."""
+        following = transport.Following(after, self._retries)
+        while True:
+            failure: httpx.Response | httpx.HTTPError
+            try:
+                with self._http.stream("GET", calls.events_path(stream, following.after)) as answer:
+                    if answer.is_success:
+                        for line in answer.iter_lines():
+                            if event := following.read(line):
+                                yield event
+                        return
+                    answer.read()
+                    failure = answer
+            except httpx.HTTPError as error:
+                failure = error
+            time.sleep(following.pause_after(failure))
 
     def _send(self, call: Call[T]) -> T:
         attempts = itertools.count()
@@ -126,7 +216,10 @@ class Client:
                     return call.read(response.content)
             except httpx.HTTPError as error:
                 failure = error
-            time.sleep(transport.pause_or_raise(failure, next(attempts), self._retries))
+            pause_s = transport.pause_or_raise(
+                failure, next(attempts), self._retries, call.may_repeat
+            )
+            time.sleep(pause_s)
 
     def close(self) -> None:
         self._http.close()

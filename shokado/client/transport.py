@@ -8,6 +8,7 @@ from typing import Any
 import httpx
 
 from shokado.specs.refusals import Refusal
+from shokado.specs.streams import StreamEvent
 
 DEFAULT_URL = "http://127.0.0.1:3000"
 # A first call may download a model. This is a little over the server's own deadline.
@@ -32,7 +33,9 @@ def long_poll_s(http: httpx.Client | httpx.AsyncClient, left_s: float) -> float:
     return max(0.0, min(left_s, 30.0, (http.timeout.read or 60.0) / 2))
 
 
-def pause_or_raise(failure: httpx.Response | httpx.HTTPError, attempt: int, retries: int) -> float:
+def pause_or_raise(
+    failure: httpx.Response | httpx.HTTPError, attempt: int, retries: int, may_repeat: bool = True
+) -> float:
     """Seconds to wait before another attempt. Raises the refusal where there will be none."""
     if isinstance(failure, httpx.Response):
         is_passing = failure.status_code in RETRIED_STATUSES
@@ -40,6 +43,7 @@ def pause_or_raise(failure: httpx.Response | httpx.HTTPError, attempt: int, retr
     else:
         # After a read timeout the server may still be at work: asking again would double it.
         is_passing, asked = not isinstance(failure, httpx.ReadTimeout), ""
+        is_passing &= may_repeat or isinstance(failure, httpx.ConnectError | httpx.ConnectTimeout)
     if not is_passing or attempt >= retries:
         raise as_refusal(failure)
     if asked.isdecimal():
@@ -69,6 +73,27 @@ def read_event(line: str) -> str | dict[str, Any] | None:
     if "code" in event:
         raise Refusal.from_problem(event)
     return event if "answer" in event else str(event["text"])
+
+
+class Following:
+    """Where a listener is among a live stream's events, so that it resumes after a break."""
+
+    def __init__(self, after: int, retries: int) -> None:
+        self.after = after
+        self._retries, self._failures = retries, 0
+
+    def read(self, line: str) -> StreamEvent | None:
+        # Even a keep-alive shows that the connection was made again.
+        self._failures = 0
+        if not line.startswith("data:"):
+            return None
+        event = StreamEvent.model_validate_json(line.removeprefix("data:"))
+        self.after = max(self.after, event.id)
+        return event
+
+    def pause_after(self, failure: httpx.Response | httpx.HTTPError) -> float:
+        self._failures += 1
+        return pause_or_raise(failure, self._failures - 1, self._retries)
 
 
 def stream_cut() -> Refusal:

@@ -1,0 +1,104 @@
+"""The review queue, claims, decisions and their log."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Query, Request, Response
+from fastapi.responses import StreamingResponse
+from pydantic import Field
+
+from shokado.bentos.api.access import Reviewer
+from shokado.bentos.api.json_model import json_schema, read_model
+from shokado.bentos.api.work import run_verb
+from shokado.functions.moderation.policies import active_policy
+from shokado.functions.review import claims, decisions, log, queue
+from shokado.functions.review.claims import reviewer_id
+from shokado.specs.reviews import (
+    Claim,
+    QueueFilter,
+    Review,
+    ReviewLog,
+    ReviewQueue,
+    ReviewRequest,
+    Signed,
+)
+
+router = APIRouter()
+Name = Annotated[Signed, Query()]
+Id = Annotated[str | None, Query(pattern=r"^\w{1,64}$")]
+
+
+class QueuePage(QueueFilter):
+    limit: int = Field(100, gt=0, le=1000)
+
+
+@router.get("/v1/review/queue")
+def show_queue(caller: Reviewer, wanted: Annotated[QueuePage, Query()]) -> ReviewQueue:
+    """Verdicts that no one has decided on, by risk, by uncertainty or by age."""
+    return queue.waiting(wanted, reviewer_id(caller.owner, wanted.reviewer), wanted.limit)
+
+
+@router.post("/v1/review/next")
+def claim_next(caller: Reviewer, wanted: Annotated[QueueFilter, Query()]) -> Claim | None:
+    """Claim the first task of the queue that no one else holds. With none, the answer is null."""
+    return queue.claim_next(wanted, reviewer_id(caller.owner, wanted.reviewer))
+
+
+@router.get("/v1/review/categories")
+def list_categories(caller: Reviewer) -> list[str]:
+    """The policy's, and those that reviewers have taught. A decision may name any other."""
+    from shokado.functions.learning.examples import learned_categories
+
+    return sorted({*active_policy().known_categories(), *learned_categories()})
+
+
+@router.post("/v1/tasks/{task_id}/claim")
+def claim(task_id: str, caller: Reviewer, name: Name) -> Claim:
+    """Hold a finished task, or renew the claim. It is 409 while another reviewer holds it."""
+    return claims.claim(task_id, reviewer_id(caller.owner, name.reviewer))
+
+
+@router.delete("/v1/tasks/{task_id}/claim", status_code=204)
+def release(task_id: str, caller: Reviewer, name: Name) -> Response:
+    """Give a task back."""
+    claims.release(task_id, reviewer_id(caller.owner, name.reviewer))
+    return Response(status_code=204)
+
+
+@router.post("/v1/tasks/{task_id}/review", openapi_extra=json_schema(ReviewRequest))
+async def decide(task_id: str, request: Request, caller: Reviewer) -> Review:
+    """Decide on any finished task. It needs no claim, unless another reviewer holds the task."""
+    asked = await read_model(request, ReviewRequest)
+    reviewer = reviewer_id(caller.owner, asked.reviewer)
+    return await run_verb(request, lambda run: decisions.decide(task_id, asked, reviewer, run))
+
+
+@router.delete("/v1/tasks/{task_id}/review")
+async def reverse(task_id: str, request: Request, caller: Reviewer, name: Name) -> Review:
+    """Reverse the decision: its hashes and its training example go, and the task waits again."""
+    reviewer = reviewer_id(caller.owner, name.reviewer)
+    return await run_verb(request, lambda run: decisions.reverse(task_id, reviewer, run))
+
+
+@router.get("/v1/reviews")
+def show_log(
+    caller: Reviewer,
+    task_id: Id = None,
+    before: Id = None,
+    limit: Annotated[int, Query(gt=0, le=1000)] = 100,
+) -> ReviewLog:
+    """Decisions, newest first, with those that were reversed."""
+    return log.decisions(task_id, before, limit)
+
+
+@router.get(
+    "/v1/reviews.csv",
+    response_class=StreamingResponse,
+    responses={200: {"content": {"text/csv": {}}}},
+)
+def export_log(caller: Reviewer) -> StreamingResponse:
+    """The whole log for a spreadsheet. No cell starts a formula."""
+    headers = {
+        "Content-Disposition": 'attachment; filename="decisions.csv"',
+        "X-Content-Type-Options": "nosniff",
+    }
+    return StreamingResponse(log.as_csv(), media_type="text/csv", headers=headers)

@@ -1,0 +1,1 @@
+"""Review: the queue, decisions, what a reviewer is shown, and the policy and status pages."""

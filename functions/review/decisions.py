@@ -1,0 +1,114 @@
+"""Making and reversing a decision.
+
+The log, the task, the hash bank and the callback change in one commit. The training example
+follows it, since that takes a model.
+"""
+
+import secrets
+import time
+from datetime import UTC, datetime
+
+from shokado.functions.moderation import banks
+from shokado.functions.review import claims, log, teaching
+from shokado.functions.review.banking import Hashed, hashes_to_bank
+from shokado.functions.review.subject import Subject, file_name, finished_task, subject_of
+from shokado.functions.runners import Runners
+from shokado.functions.stores.backends import database
+from shokado.functions.stores.database import Transaction
+from shokado.functions.tasks.callbacks import queue_event
+from shokado.specs.refusals import Refusal
+from shokado.specs.reviews import Review, ReviewRequest
+
+BANK = "review"
+# What makes a repeated request the same decision.
+_SUBSTANCE = {"verdict", "category", "span", "page", "note", "reviewer", "hashes"}
+
+
+def decide(task_id: str, asked: ReviewRequest, reviewer: str, runners: Runners) -> Review:
+    """It replaces an earlier decision. Sending the same one again changes nothing."""
+    subject = subject_of(task_id)
+    claims.check_free(task_id, reviewer)
+    category = _category(subject, asked)
+    hashed = hashes_to_bank(subject, asked, runners)
+    review = _as_review(subject, asked, category, reviewer, hashed)
+    with database().transaction(claims.LOCK) as tx:
+        claims.hold(tx, task_id, reviewer)
+        earlier = log.standing(tx, task_id)
+        if earlier and _is_same(earlier, review):
+            review = earlier
+        else:
+            if earlier:
+                _withdraw(tx, earlier, reviewer)
+            _enact(tx, review, hashed.hashes)
+        claims.let_go(tx, task_id, reviewer)
+    teaching.catch_up(task_id, runners)
+    return review
+
+
+def reverse(task_id: str, reviewer: str, runners: Runners) -> Review:
+    """Undo the standing decision. The task is back in the queue, with its machine verdict."""
+    finished_task(task_id)
+    with database().transaction(claims.LOCK) as tx:
+        claims.hold(tx, task_id, reviewer)
+        if not (standing := log.standing(tx, task_id)):
+            cause = "The task has no decision to reverse."
+            raise Refusal("conflict", cause, "The decision log says if it was reversed before.")
+        undone = _withdraw(tx, standing, reviewer)
+        tx.write("UPDATE tasks SET review = NULL WHERE id = ?", (task_id,))
+        _call_back(tx, "task.review_reversed", f"{undone.review_id}_reversed", undone)
+        claims.let_go(tx, task_id, reviewer)
+    teaching.catch_up(task_id, runners)
+    return undone
+
+
+def _enact(tx: Transaction, review: Review, hashes: list[str]) -> None:
+    log.add(tx, review)
+    tx.write("UPDATE tasks SET review = ? WHERE id = ?", (review.model_dump_json(), review.task_id))
+    if hashes:
+        # Not the decision's category: a policy may never block that one on a score alone.
+        banks.add(BANK, hashes, banks.DEFAULT_CATEGORY, review.review_id, tx=tx)
+    _call_back(tx, "task.reviewed", review.review_id, review)
+
+
+def _withdraw(tx: Transaction, review: Review, reviewer: str) -> Review:
+    undone = review.model_copy(update={"reversed_by": reviewer, "reversed_at": datetime.now(UTC)})
+    log.mark_reversed(tx, undone)
+    if review.hashes:
+        banks.remove(BANK, source=review.review_id, tx=tx)
+    return undone
+
+
+def _call_back(tx: Transaction, event: str, event_id: str, review: Review) -> None:
+    queue_event(tx, review.task_id, event_id, event, review.model_dump(mode="json"))
+
+
+def _category(subject: Subject, asked: ReviewRequest) -> str | None:
+    """A block that names none confirms what the detectors found."""
+    if asked.category or asked.verdict == "allow" or not subject.result:
+        return asked.category
+    return next(iter(subject.result.categories), None)
+
+
+def _as_review(
+    subject: Subject, asked: ReviewRequest, category: str | None, reviewer: str, hashed: Hashed
+) -> Review:
+    return Review(
+        # Ids sort by time: that is the order of the log.
+        review_id=f"review_{time.time_ns():016x}{secrets.token_hex(6)}",
+        task_id=subject.task.task_id,
+        verdict=asked.verdict,
+        category=category,
+        span=asked.span,
+        page=asked.page,
+        note=asked.note,
+        machine_verdict=subject.result.verdict if subject.result else None,
+        file_name=file_name(subject.request),
+        reviewer=reviewer,
+        decided_at=datetime.now(UTC),
+        hashes=len(hashed.hashes),
+        notes=hashed.notes,
+    )
+
+
+def _is_same(first: Review, second: Review) -> bool:
+    return first.model_dump(include=_SUBSTANCE) == second.model_dump(include=_SUBSTANCE)

@@ -1,0 +1,145 @@
+"""Queue depth, latency and verdicts, from the task records, so every gateway gives the same."""
+
+import time
+from collections import defaultdict
+from datetime import datetime
+from typing import Any
+
+from pydantic import BaseModel, Field
+
+from shokado.functions.stores.backends import database, queue
+
+BUCKETS = 24
+NEWEST_TIMED = 10_000
+MOST_CATEGORIES = 8
+
+
+class Spread(BaseModel):
+    p50_s: float
+    p95_s: float
+    p99_s: float
+
+
+class Latency(BaseModel):
+    kind: str
+    modality: str | None
+    tasks: int
+    waiting: Spread = Field(description="From its acceptance to the start of its last attempt.")
+    working: Spread
+    total: Spread
+
+
+class Bucket(BaseModel):
+    start: datetime
+    verdicts: dict[str, int] = {}
+
+
+class Reviewing(BaseModel):
+    waiting: int
+    oldest_at: datetime | None
+    claimed: int
+    decisions: dict[str, int] = Field(description="Those in the window that stand, by verdict.")
+    overturned: int = Field(description="An `allow` that was blocked, or a `block` allowed.")
+
+
+class ServerStatus(BaseModel):
+    window_s: float
+    unfinished: dict[str, int] = Field(description="Queued or running now, by priority.")
+    running: int
+    dead_letters: int
+    ended: dict[str, int] = Field(description="In the window, by status.")
+    verdicts: dict[str, int]
+    categories: dict[str, int] = Field(description="The commonest behind a verdict but `allow`.")
+    series: list[Bucket]
+    latency: list[Latency] = Field(description=f"Of the newest {NEWEST_TIMED:,} done tasks.")
+    review: Reviewing
+
+
+def server_status(window_s: float) -> ServerStatus:
+    now = time.time()
+    since = now - window_s
+    ended = "FROM tasks WHERE finished_at >= ?"
+    categories = f"""SELECT category, count(*) {ended} AND category IS NOT NULL
+        GROUP BY 1 ORDER BY 2 DESC, 1 LIMIT {MOST_CATEGORIES}"""
+    return ServerStatus(
+        window_s=window_s,
+        unfinished={str(priority): tasks for priority, tasks in queue().backlog().items()},
+        running=_count("tasks WHERE due_at IS NOT NULL AND status = 'running'"),
+        dead_letters=_count("tasks WHERE dead_letter"),
+        ended=_counts(f"SELECT status, count(*) {ended} GROUP BY 1", since),
+        verdicts=_counts(
+            f"SELECT verdict, count(*) {ended} AND verdict IS NOT NULL GROUP BY 1", since
+        ),
+        categories=_counts(categories, since),
+        series=_series(since, window_s),
+        latency=_latency(since),
+        review=_reviewing(since, now),
+    )
+
+
+def _series(since: float, window_s: float) -> list[Bucket]:
+    width_ms = max(1, round(1000 * window_s / BUCKETS))
+    counts: list[dict[str, int]] = [defaultdict(int) for _ in range(BUCKETS)]
+    # Whole numbers, since the two databases round a quotient differently.
+    for bucket, verdict, tasks in database().read(
+        f"""SELECT CAST(1000 * (finished_at - ?) AS BIGINT) / {width_ms}, verdict, count(*)
+        FROM tasks WHERE finished_at >= ? AND verdict IS NOT NULL GROUP BY 1, 2""",
+        (since, since),
+    ):
+        counts[min(bucket, BUCKETS - 1)][verdict] += tasks
+    return [
+        Bucket.model_validate({"start": since + number * width_ms / 1000, "verdicts": verdicts})
+        for number, verdicts in enumerate(counts)
+    ]
+
+
+def _latency(since: float) -> list[Latency]:
+    groups = defaultdict(list)
+    for kind, modality, *times in database().read(
+        f"""SELECT kind, modality, started_at - created_at, finished_at - started_at FROM tasks
+        WHERE finished_at >= ? AND status = 'done' AND started_at IS NOT NULL
+        ORDER BY finished_at DESC LIMIT {NEWEST_TIMED}""",
+        (since,),
+    ):
+        groups[kind, modality].append(times)
+    return [
+        Latency(
+            kind=kind,
+            modality=modality,
+            tasks=len(times),
+            waiting=spread([waited for waited, _ in times]),
+            working=spread([worked for _, worked in times]),
+            total=spread([waited + worked for waited, worked in times]),
+        )
+        for (kind, modality), times in sorted(groups.items(), key=lambda pair: -len(pair[1]))
+    ]
+
+
+def spread(seconds: list[float]) -> Spread:
+    """By nearest rank, so each is a time that some task took."""
+    ordered = sorted(seconds)
+    at = {f"p{rank}_s": ordered[-(-rank * len(ordered) // 100) - 1] for rank in (50, 95, 99)}
+    return Spread(**{name: round(max(0.0, value), 4) for name, value in at.items()})
+
+
+def _reviewing(since: float, now: float) -> Reviewing:
+    ((waiting, oldest_at),) = database().read(
+        """SELECT count(*), min(finished_at) FROM tasks
+        WHERE verdict IS NOT NULL AND review IS NULL AND verdict = 'review'"""
+    )
+    standing = "reviews WHERE decided_at >= ? AND NOT reversed"
+    return Reviewing(
+        waiting=waiting,
+        oldest_at=oldest_at,
+        claimed=_count("review_claims WHERE expires_at > ?", now),
+        decisions=_counts(f"SELECT verdict, count(*) FROM {standing} GROUP BY 1", since),
+        overturned=_count(f"{standing} AND overturn", since),
+    )
+
+
+def _count(rows: str, *values: Any) -> int:
+    return int(database().read(f"SELECT count(*) FROM {rows}", values)[0][0])
+
+
+def _counts(query: str, *values: Any) -> dict[str, int]:
+    return {row[0]: row[1] for row in database().read(query, values)}
