@@ -8,6 +8,7 @@ from typing import Any
 import bentoml
 from bentoml._internal.marshal.dispatcher import CorkDispatcher, Optimizer
 
+from shokado.bentos.api.metrics import measuring_batch
 from shokado.functions.discovery import all_model_calls
 from shokado.functions.runners import Model, Service, run_batch
 from shokado.specs.settings import settings
@@ -25,7 +26,8 @@ def batch_size(model: Model[Any, Any]) -> int:
 
 def batchable_api(model: Model[Any, Any]) -> Any:
     def run(items: list[bytes]) -> list[bytes]:
-        outputs = run_batch(model, [pickle.loads(item) for item in items])
+        with measuring_batch(model.name, len(items)):
+            outputs = run_batch(model, [pickle.loads(item) for item in items])
         return [pickle.dumps(output, pickle.HIGHEST_PROTOCOL) for output in outputs]
 
     # A model runs one batch at a time. With its own thread, it never waits on another model.

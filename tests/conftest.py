@@ -5,6 +5,7 @@ import pytest
 
 from shokado.specs.settings import settings
 from tests.support.server import running_server
+from tests.support.tasks import SECRET
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 
@@ -34,6 +35,7 @@ def shared_data():
 
 @pytest.fixture(scope="session")
 def server(tmp_path_factory):
-    """One real `bentoml serve` with default settings, shared so that models load once."""
-    with running_server(tmp_path_factory.mktemp("server")) as running:
+    """One real `bentoml serve` with default models, shared so that they load once."""
+    callbacks = {"callback_hosts": "127.0.0.1", "callback_secrets": SECRET}
+    with running_server(tmp_path_factory.mktemp("server"), **callbacks) as running:
         yield running
