@@ -2,7 +2,6 @@
 
 import asyncio
 import json
-import logging
 import os
 import pickle
 import threading
@@ -17,13 +16,13 @@ from shokado.bentos.declare import RequireSecret, service_options
 from shokado.bentos.draining import Drain, drain_on_sigterm
 from shokado.bentos.observe import TraceRequests
 from shokado.functions.decoders import DecoderPool
+from shokado.functions.preload import preload
 from shokado.functions.runners import Service, as_refusal
 from shokado.specs.settings import settings
 
 CHECK_CALLER_EVERY_S = 0.25
 # A balancer places connections, not calls. One that never closed would never reach a new replica.
 CALLS_PER_CONNECTION = 100
-log = logging.getLogger("shokado")
 
 
 class Modality:
@@ -34,12 +33,7 @@ class Modality:
         size = settings().decoders or os.cpu_count() or 1
         self.decoders = DecoderPool(size)
         self.decoder_threads = ThreadPoolExecutor(size)
-        for model in models_of(self.service):
-            if model.warm and {"all", model.name} & set(settings().preload_models):
-                try:
-                    model.warm()
-                except Exception:  # The service still decodes, and tries again on first use.
-                    log.exception("Could not preload %s", model.name)
+        preload(self.service, models_of(self.service), self.decoders)
 
     @bentoml.on_startup
     def watch_for_sigterm(self) -> None:
