@@ -24,8 +24,10 @@ Message = dict[str, Any]
 URL_PARTS = ("image_url", "video_url", "audio_url")
 MEDIA_PARTS = (*URL_PARTS, "input_audio", "file")
 DEFAULT_ANSWER_TOKENS = 512
-# A role is written into the chat template as it stands, so only these reach a local model.
-ROLES = ("system", "user", "assistant", "tool")
+# Any other part is refused: an upstream might open a URL or a path in one, outside the allow-list.
+TEXT_PARTS = ("text", "input_text", "output_text", "refusal", "thinking", "redacted_thinking")
+# A chat template writes a role out as it stands.
+ROLES = ("system", "developer", "user", "assistant", "tool", "function")
 MOST_FILES = 500
 
 
@@ -56,7 +58,7 @@ class Fitted:
             if isinstance(asked := part.get("image_url"), dict) and asked.get("detail") == "low":
                 for picture in (c["image_url"] for c in content if "image_url" in c):
                     picture["detail"] = "low"
-            extras = {k: v for k, v in part.items() if k not in ("type", "uuid", part["type"])}
+            extras = {k: v for k, v in part.items() if k not in ("type", "uuid", *MEDIA_PARTS)}
             return [*content[:-1], content[-1] | extras]
 
         return [
@@ -73,8 +75,6 @@ class Fitted:
             for part in _content(message):
                 parts += next(fitted) if _is_media(part) else [TextPart(text=_text_of(part))]
             role = message.get("role", "user")
-            if role not in (*ROLES, "developer"):
-                raise _malformed(f"a role is not one of {', '.join(ROLES)}")
             turns.append(Turn("system" if role == "developer" else role, parts))
         return turns
 
@@ -87,9 +87,7 @@ def fit_conversation(
         raise _malformed("`messages` is not a list of messages")
     with audited("chat"):
         parts = [part for message in messages for part in _content(message)]
-        if sum(map(_is_media, parts)) > MOST_FILES:
-            cause = f"The messages hold more than {MOST_FILES} files."
-            raise Refusal("too_large", cause, "Leave out the older ones.")
+        _check_shape(messages, parts)
         files = [_media_of(part, find_file) for part in parts if _is_media(part)]
         if not files:
             return Fitted(messages, None)
@@ -100,6 +98,17 @@ def fit_conversation(
             question=_last_question(messages),
         )
         return Fitted(messages, prepare(files, options, runners))
+
+
+def _check_shape(messages: list[Message], parts: list[Any]) -> None:
+    if any(message.get("role", "user") not in ROLES for message in messages):
+        raise _malformed(f"a role is not one of {', '.join(ROLES)}")
+    kinds = (*TEXT_PARTS, *MEDIA_PARTS)
+    if any(isinstance(part, dict) and part.get("type") not in kinds for part in parts):
+        raise _malformed(f"a part's type is not text or one of {', '.join(MEDIA_PARTS)}")
+    if sum(map(_is_media, parts)) > MOST_FILES:
+        cause = f"The messages hold more than {MOST_FILES} files."
+        raise Refusal("too_large", cause, "Leave out the older ones.")
 
 
 def answer_limit(body: dict[str, Any]) -> int:
@@ -136,6 +145,8 @@ def _as_plain(message: Message) -> Message:
 
 def _content(message: Message) -> list[Any]:
     content = message.get("content")
+    if not isinstance(content, list | str | None):
+        raise _malformed("a message's content is neither a string nor a list of parts")
     return content if isinstance(content, list) else [{"type": "text", "text": content or ""}]
 
 

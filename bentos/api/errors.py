@@ -8,6 +8,7 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import JSONResponse
 
+from shokado.bentos.api.metrics import count_refusal
 from shokado.functions.runners import shortage
 from shokado.specs.refusals import Code, Refusal
 
@@ -26,6 +27,7 @@ def openai_error(refusal: Refusal) -> dict[str, Any]:
 def refusal_response(
     refusal: Refusal, path: str, retry_after_s: int = RETRY_AFTER_S
 ) -> JSONResponse:
+    count_refusal(refusal.code)
     headers = {"Retry-After": str(retry_after_s)} if refusal.retryable else {}
     if refusal.code == "unauthorized":
         headers["WWW-Authenticate"] = "Bearer"

@@ -9,14 +9,12 @@ from shokado.functions.budget.text import text_tokens
 from shokado.functions.engines.abandoned import abandon
 from shokado.functions.engines.catalog import find_model, local_model_name
 from shokado.functions.engines.chat import Chat, Reply, Turn
-from shokado.functions.models.loading import gpu_count, profile
 from shokado.functions.runners import Model, Runners
 from shokado.specs.contracts import load_target
 from shokado.specs.formats import Modality
 from shokado.specs.parts import TextPart
 from shokado.specs.payloads import Picture
 from shokado.specs.refusals import Refusal
-from shokado.specs.settings import settings
 from shokado.specs.settings.engines import ModelEntry
 
 if TYPE_CHECKING:
@@ -87,9 +85,7 @@ def _local_model(modality: Modality) -> Model[Chat, Reply]:
     from shokado.functions.models import vision_language as models
 
     own = {"video": models.GENERATE_ON_VIDEO, "document": models.GENERATE_ON_DOCUMENT}
-    # Three copies of the model do not fit on one shared GPU.
-    is_shared = profile() == "cpu" or (settings().profile == "auto" and gpu_count() <= len(own) + 1)
-    return models.GENERATE if is_shared else own.get(modality, models.GENERATE)
+    return models.GENERATE if models.is_shared() else own.get(modality, models.GENERATE)
 
 
 def complete(

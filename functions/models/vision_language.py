@@ -8,7 +8,10 @@ from shokado.functions.engines import lmdeploy_engine, transformers_engine
 from shokado.functions.engines.abandoned import is_abandoned
 from shokado.functions.engines.catalog import find_model, local_model_name
 from shokado.functions.engines.chat import Chat, Reply
+from shokado.functions.models.loading import gpu_count, profile
 from shokado.functions.runners import Model
+from shokado.specs.services import GPU_SERVICES
+from shokado.specs.settings import settings
 
 _ENGINES = {"transformers": transformers_engine, "lmdeploy": lmdeploy_engine}
 
@@ -28,6 +31,16 @@ def _warm() -> None:
         _ENGINES[entry.engine].load(entry.model)
 
 
+def is_shared() -> bool:
+    """Whether `Image` answers for all: three copies of the model do not fit on one shared GPU."""
+    return profile() == "cpu" or (settings().profile == "auto" and gpu_count() < GPU_SERVICES)
+
+
+def _warm_own_copy() -> None:
+    if not is_shared():
+        _warm()
+
+
 def stream_reply(chat: Chat) -> Iterator[str]:
     """JSON values: a string for each piece of the answer, then the whole `Reply` as an object."""
     for piece in _ENGINES[chat.entry.engine].stream(chat):
@@ -41,5 +54,7 @@ def stream_room(model: str) -> Iterator[str]:
 
 GENERATE = Model("generate", "Image", _generate, max_batch=8, warm=_warm)
 # Only the `gpu` profile calls these, so that a long video does not hold up pictures.
-GENERATE_ON_VIDEO = Model("generate_on_video", "Video", _generate, max_batch=8)
-GENERATE_ON_DOCUMENT = Model("generate_on_document", "Document", _generate, max_batch=8)
+GENERATE_ON_VIDEO = Model("generate_on_video", "Video", _generate, max_batch=8, warm=_warm_own_copy)
+GENERATE_ON_DOCUMENT = Model(
+    "generate_on_document", "Document", _generate, max_batch=8, warm=_warm_own_copy
+)

@@ -1,6 +1,7 @@
 import contextlib
 import json
 import os
+import socket
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -8,7 +9,7 @@ import pytest
 
 from tests.support.engines import FAILURES, failing_upstream
 from tests.support.samples import saved, sign
-from tests.support.server import Server, free_port, running_server
+from tests.support.server import Server, running_server
 from tests.support.tasks import eventually
 
 PHOTO = saved(sign("Open"))
@@ -64,9 +65,11 @@ def guarded(tmp_path_factory):
     (weightless := folder / "weightless").mkdir()
     with contextlib.ExitStack() as stack:
         engine = stack.enter_context(failing_upstream())
+        # Bound and not listening, so that it refuses every connection.
+        (refusing := stack.enter_context(socket.socket())).bind(("127.0.0.1", 0))
         hosted = {"base_url": engine.url, "target": "qwen2-vl"}
         models = dict.fromkeys(["fine", "slow", "stalls", *FAILURES], hosted) | {
-            "down": hosted | {"base_url": f"http://127.0.0.1:{free_port()}"},
+            "down": hosted | {"base_url": f"http://127.0.0.1:{refusing.getsockname()[1]}"},
             "weightless": {"engine": "transformers", "model": str(weightless), "target": "smolvlm"},
         }
         with pytest.MonkeyPatch.context() as patch:

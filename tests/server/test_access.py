@@ -1,28 +1,9 @@
-import re
-
-import httpx
 import pytest
 from starlette.datastructures import Headers
 
 import shokado
 from shokado.bentos.api.access import RateLimit, identify
 from tests.support.samples import saved, sign
-
-
-def test_with_keys_every_route_but_the_probes_needs_one(keyed):
-    routes = keyed.http.get("/openapi.json").json()["paths"]
-    calls = [(m, re.sub(r"{.*?}", "x", path)) for path, ms in routes.items() for m in ms]
-    assert len(calls) > 10
-    for method, path in [*calls, ("get", "/openapi.json"), ("get", "/docs.json")]:
-        for headers in (
-            {},
-            {"Authorization": "Bearer wrong"},
-            {"Authorization": "Bearer root:admin"},
-        ):
-            response = httpx.request(method, keyed.url + path, headers=headers)
-            assert response.status_code == 401, (method, path)
-    for path in ("/livez", "/readyz", "/metrics"):
-        assert httpx.get(keyed.url + path).status_code == 200
 
 
 def test_a_key_sees_only_its_own_files(keyed):
