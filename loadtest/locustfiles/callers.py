@@ -1,0 +1,23 @@
+"""Callers who each send their next request as soon as the last is answered."""
+
+import time
+
+import gevent
+from common import RUN, UPLOADS, Client, record
+from locust import task
+from locust.exception import StopUser
+
+
+class Caller(Client):
+    @task
+    def send(self):
+        if (upload := next(UPLOADS, None)) is None:
+            if self.environment.runner.user_count == 1:
+                gevent.spawn(self.environment.runner.quit)
+            raise StopUser
+        started, path = time.time(), f"/v1/{RUN['verb']}"
+        result, error = None, "unfinished"
+        try:
+            result, error = self.call("POST", path, f"{path} {upload['medium']}", upload)
+        finally:
+            record(upload, started, result, error)
