@@ -17,6 +17,7 @@ from shokado.bentos.draining import Drain, drain_on_sigterm
 from shokado.bentos.observe import TraceRequests
 from shokado.functions.decoders import DecoderPool
 from shokado.functions.preload import preload
+from shokado.functions.learning.keeper import start_keeper
 from shokado.functions.runners import Service, as_refusal
 from shokado.specs.settings import settings
 
@@ -34,6 +35,7 @@ class Modality:
         self.decoders = DecoderPool(size)
         self.decoder_threads = ThreadPoolExecutor(size)
         preload(self.service, models_of(self.service), self.decoders)
+        self.keeper = start_keeper(self.service)
 
     @bentoml.on_startup
     def watch_for_sigterm(self) -> None:
@@ -75,6 +77,7 @@ class Modality:
     @bentoml.on_shutdown
     def stop_decoders(self) -> None:
         self.decoders.close()
+        self.keeper.stop()
 
 
 def modality_service(cls: type[Modality]) -> Any:
