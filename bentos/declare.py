@@ -10,12 +10,11 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from shokado.functions.models.loading import gpu_count
 from shokado.specs.refusals import Refusal
-from shokado.specs.services import SERVICES
+from shokado.specs.services import GPU_SERVICES, SERVICES
 from shokado.specs.settings import settings
 
 SECRET_HEADER = "x-shokado-secret"
 OPEN_PATHS = frozenset({"/livez", "/readyz", "/healthz", "/metrics"})
-GPU_SERVICES = sum(needs.gpu is not None for needs in SERVICES.values())
 # BentoML's own 504 cannot stop a thread, so it is set beyond the deadline that the work keeps.
 TIMEOUT_MARGIN_S = 30
 

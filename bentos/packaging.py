@@ -32,9 +32,7 @@ def requirements(device: Device) -> list[str]:
     project = tomllib.loads((CHECKOUT / "pyproject.toml").read_text("utf-8"))["project"]
     extras = [*EXTRAS, "lmdeploy"] if device == "gpu" else EXTRAS
     listed = [package for extra in extras for package in project["optional-dependencies"][extra]]
-    packages = [p for p in [*project["dependencies"], *listed] if not p.startswith("shokado")]
-    # InternVL's own model code imports timm.
-    return [*packages, "timm"] if device == "gpu" else packages
+    return [p for p in [*project["dependencies"], *listed] if not p.startswith("shokado")]
 
 
 def uv_settings(device: Device) -> list[str]:

@@ -44,3 +44,4 @@ SERVICES = {
 }
 CALLERS = ("Gateway", "Worker")
 CALLEES = tuple(name for name in SERVICES if name not in CALLERS)
+GPU_SERVICES = sum(needs.gpu is not None for needs in SERVICES.values())

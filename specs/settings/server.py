@@ -64,6 +64,9 @@ class ServerSettings(BaseModel):
     prepare_urls: Addresses = Field(
         {}, description="Replicas with no GPU that take a service's decoding: `Video=URL,...`."
     )
+    prepare_only: bool = Field(
+        False, description="For such a replica: it preloads no model and takes no part in rollouts."
+    )
     gateway_url: Origin | None = Field(
         None, description="Where other gateways reach this one. Default: where it listens."
     )
@@ -84,7 +87,7 @@ class ServerSettings(BaseModel):
     )
     max_batch_wait_ms: float = Field(5, ge=0, description="Longest wait for a batch to fill.")
     preload_models: CommaList = Field(
-        [], description="Model calls to load at start, such as `generate,transcribe`, or `all`."
+        [], description="What to load at start, such as `generate,transcribe,decoders`, or `all`."
     )
     decoders: int | None = Field(
         None, gt=0, description="Decoder subprocesses per service. Default: one per core."

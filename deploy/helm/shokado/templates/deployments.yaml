@@ -5,9 +5,8 @@
 {{- $threads := ceil $one.cores | int | toString }}
 {{- /* A container sees all its node's cores, and would size its pools by them. */}}
 {{- $variables := dict "SHOKADO_DECODERS" $threads "OMP_NUM_THREADS" $threads }}
-{{- with get (dict "models" "all" "prepare" "decoders") $one.role }}
-  {{- $_ := set $variables "SHOKADO_PRELOAD_MODELS" . }}
-{{- end }}
+{{- $_ := set $variables "SHOKADO_PRELOAD_MODELS" "all" }}
+{{- if eq $one.role "prepare" }}{{ $_ = set $variables "SHOKADO_PREPARE_ONLY" "true" }}{{ end }}
 {{- with $one.priorities }}{{ $_ := set $variables "SHOKADO_TASK_PRIORITIES" (join "," .) }}{{ end }}
 {{- range $name, $_ := include "shokado.variables" $values.settings | fromJson }}
   {{- $_ = unset $variables $name }}
