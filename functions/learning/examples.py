@@ -41,6 +41,7 @@ def learn_from(
     if verdict == "review":
         return
     is_whole = result is not None and not any(run.error for run in result.detectors)
+    is_identified = media or (text and not (result and result.modality))
     example = Example(
         example_id=decision_id,
         task_id=task_id,
@@ -50,7 +51,7 @@ def learn_from(
         categories=[category] if category and verdict == "block" else [],
         span_s=span_s,
         modality=result.modality if result else None,
-        content_key=content_key(media, text) if media or not _had_file(result) else task_id,
+        content_key=content_key(media, text) if is_identified else task_id,
         model_verdict=result.verdict if result else None,
         model_version=result.model_version if result else None,
         scores=result.scores if result and is_whole else None,
@@ -65,10 +66,6 @@ def learn_from(
             vectors.embed_ahead(number, runners)
         except Refusal as refusal:  # The first request that needs its vectors makes them.
             log.warning("Example %s is not embedded yet: %s", decision_id, refusal.code)
-
-
-def _had_file(result: Moderation | None) -> bool:
-    return result is None or result.modality is not None
 
 
 def add_example(example: Example) -> int | None:

@@ -27,8 +27,8 @@ class Scale:
     width: float  # The change in cosine that changes the odds by a factor of e.
 
 
-PICTURES = Scale(unrelated=0.5, least=0.66, share=0.65, width=0.02)
-TEXTS = Scale(unrelated=0.1, least=0.4, share=0.7, width=0.04)
+PICTURES = Scale(unrelated=0.4, least=0.6, share=0.8, width=0.02)
+TEXTS = Scale(unrelated=0.1, least=0.4, share=0.8, width=0.04)
 
 
 @dataclass(frozen=True)

@@ -103,7 +103,7 @@ def train_heads(
     fits: list[list[Fit]] = []
     for at, source in enumerate(sources):
         if source.kind == "ngrams":
-            vocabulary, features = _ngram_matrix(texts, source.sizes)
+            vocabulary, features = ngram_matrix(texts, source.sizes)
             tensors |= {f"{at}.hashes": vocabulary.hashes, f"{at}.idf": vocabulary.idf}
         else:
             features = _mean_over_windows(source, texts, runners)
@@ -176,7 +176,7 @@ def _mean_over_windows(source: Source, texts: Sequence[str], runners: Runners) -
     return np.stack([rows.mean(0) for rows in np.split(np.concatenate(blocks), edges)])
 
 
-def _ngram_matrix(texts: Sequence[str], sizes: Sequence[int]) -> tuple[Vocabulary, Any]:
+def ngram_matrix(texts: Sequence[str], sizes: Sequence[int]) -> tuple[Vocabulary, Any]:
     counted = [ngram_counts(text, sizes) for text in texts]
     hashes, texts_with = np.unique(np.concatenate([h for h, _ in counted]), return_counts=True)
     most = min(MOST_NGRAMS, max(1, int((texts_with > 1).sum())))
@@ -205,7 +205,7 @@ def _best_fit(features: Any, target: Target, kind: str) -> Fit:
 
 def _cross_fit(features: Any, target: Target, strength: float) -> Fit:
     def fit_on(rows: Labels) -> tuple[Floats, float]:
-        return _fit(features[rows], target.labels[rows], strength)
+        return fit_head(features[rows], target.labels[rows], strength)
 
     # Dealt out by class, so that every fold has its share of a rare one.
     shuffled = np.random.default_rng(0).permutation(len(target.labels))
@@ -218,7 +218,7 @@ def _cross_fit(features: Any, target: Target, strength: float) -> Fit:
     return Fit(*fit_on(target.known), held_out)
 
 
-def _fit(features: Any, labels: Labels, strength: float) -> tuple[Floats, float]:
+def fit_head(features: Any, labels: Labels, strength: float) -> tuple[Floats, float]:
     """Logistic regression on scaled features, as weights for the unscaled ones."""
     from sklearn.linear_model import LogisticRegression
 
