@@ -7,6 +7,7 @@ from pydantic import BaseModel, Field
 from shokado.functions.cache import cached
 from shokado.functions.document.read import Document, read_document
 from shokado.functions.media import Media
+from shokado.functions.moderation.report import MOST_CHARACTERS_KEPT
 from shokado.functions.review import claims, links, log, previews
 from shokado.functions.review.previews import Shape
 from shokado.functions.review.subject import Subject, file_name
@@ -130,7 +131,7 @@ class Viewer:
         return cached(key, lambda: self.runners.decode("Audio", previews.peaks, *given))
 
     def transcript(self) -> list[Line]:
-        """The speech as moderation heard it, which is usually in the cache, and any subtitles."""
+        """The speech, by the same search as moderation's, and any subtitles."""
         from shokado.functions.audio.fit_speech import sentences
         from shokado.functions.audio.transcribe import transcribe
         from shokado.functions.video.subtitles import read_subtitles
@@ -178,6 +179,19 @@ def case_of(subject: Subject, file: int, runners: Runners) -> Case:
             raise
         case.file_error = refusal.cause
     return case
+
+
+def transcript_of(subject: Subject, file: int, runners: Runners) -> list[Line]:
+    """The words that were judged. A result that lacks some of them leaves it to the model."""
+    media, result = subject.media(file), subject.result
+    if not result or sum(len(one.text) for one in result.passages) >= MOST_CHARACTERS_KEPT:
+        return Viewer.of(media, runners).transcript()
+    lines = [
+        Line(start_s=at, end_s=one.end_s or at, text=one.text, is_subtitle=one.origin == "text")
+        for one in result.passages
+        if one.origin != "ocr" and (at := one.time_s) is not None
+    ]
+    return sorted(lines, key=lambda line: line.start_s)
 
 
 def _lacks(what: str) -> Refusal:

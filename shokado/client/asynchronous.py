@@ -11,8 +11,10 @@ import httpx
 
 from shokado.client import calls, transport
 from shokado.client.calls import AboutStream, AboutTask, Call, FileId, Source, Sources
+from shokado.client.direct import DirectUpload
 from shokado.specs.moderation import Moderation
 from shokado.specs.options import DEFAULT_TARGET, DocumentMode
+from shokado.specs.refusals import Refusal
 from shokado.specs.results import Answer, Hit, Prepared
 from shokado.specs.reviews import Claim, Order, Review, ReviewLog, ReviewQueue, Ruling
 from shokado.specs.streams import PushedFrame, StreamEvent, StreamState
@@ -90,9 +92,19 @@ class AsyncClient:
     ) -> Moderation:
         return await self._send(calls.moderate(source, text=text, context=context))
 
-    async def upload(self, source: Source) -> FileId:
-        """Store a file once, to use it in several calls."""
-        return await self._send(calls.upload(source))
+    async def upload(self, source: Source, direct: bool = False) -> FileId:
+        """Store a file for several calls. `direct` sends it to the server's bucket, if any."""
+        if not direct:
+            return await self._send(calls.upload(source))
+        upload = DirectUpload(source)
+        try:
+            ticket = await self._send(await asyncio.to_thread(upload.ticket_call))
+        except Refusal as refusal:
+            if refusal.code != "not_installed":
+                raise
+            return await self._send(calls.upload(upload.source))
+        await asyncio.to_thread(upload.put, ticket, self._http.timeout, self._retries)
+        return await self._send(calls.complete_upload(ticket))
 
     async def submit(
         self,

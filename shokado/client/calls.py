@@ -16,6 +16,7 @@ from shokado.specs.results import Answer, Hit, Prepared, StoredFile
 from shokado.specs.reviews import Claim, QueueItem, Review, ReviewLog, ReviewQueue
 from shokado.specs.streams import PushedFrame, StreamList, StreamState
 from shokado.specs.tasks import Task, TaskList
+from shokado.specs.uploads import UploadTicket
 
 T = TypeVar("T")
 
@@ -105,10 +106,25 @@ def moderate(source: Source | None, **fields: Any) -> Call[Moderation]:
 
 
 def upload(source: Source) -> Call[FileId]:
-    def read(body: bytes) -> FileId:
-        return FileId(StoredFile.model_validate_json(body).file_id)
+    return Call("POST", "/v1/files", _read_file_id, _listed(source))
 
-    return Call("POST", "/v1/files", read, _listed(source))
+
+def start_upload(name: str, size: int, sha256: str) -> Call[UploadTicket]:
+    fields = {"name": name, "size": size, "sha256": sha256}
+    return _posting_json("/v1/uploads", UploadTicket.model_validate_json, fields)
+
+
+def complete_upload(ticket: UploadTicket) -> Call[FileId]:
+    return Call("POST", f"/v1/uploads/{quote(ticket.upload_id, safe='')}/complete", _read_file_id)
+
+
+def _read_file_id(body: bytes) -> FileId:
+    return FileId(StoredFile.model_validate_json(body).file_id)
+
+
+def _posting_json(path: str, read: Callable[[bytes], T], fields: dict[str, Any]) -> Call[T]:
+    headers = {"Content-Type": "application/json"}
+    return Call("POST", path, read, headers=headers, content=_as_text(fields))
 
 
 def submit(sources: Sources | None, idempotency_key: str | None, **fields: Any) -> Call[Task]:
@@ -150,8 +166,7 @@ def release(which: AboutTask, reviewer: str | None) -> Call[None]:
 
 
 def review(which: AboutTask, **fields: Any) -> Call[Review]:
-    path, headers = f"{_task_path(which)}/review", {"Content-Type": "application/json"}
-    return Call("POST", path, Review.model_validate_json, headers=headers, content=_as_text(fields))
+    return _posting_json(f"{_task_path(which)}/review", Review.model_validate_json, fields)
 
 
 def reverse_review(which: AboutTask, reviewer: str | None) -> Call[Review]:

@@ -7,7 +7,15 @@ from fastapi import APIRouter, Path, Query, Request
 
 from shokado.bentos.api.access import Reviewer
 from shokado.bentos.api.work import run_verb
-from shokado.functions.review.case import Case, Line, PageView, PicturePlace, Viewer, case_of
+from shokado.functions.review.case import (
+    Case,
+    Line,
+    PageView,
+    PicturePlace,
+    Viewer,
+    case_of,
+    transcript_of,
+)
 from shokado.functions.review.heat import HeatMap, heat_map
 from shokado.functions.review.subject import subject_of
 from shokado.functions.runners import Runners
@@ -54,7 +62,7 @@ async def show_transcript(
     task_id: str, request: Request, caller: Reviewer, file: File = 0
 ) -> list[Line]:
     """The speech and the subtitles, in time order."""
-    return await _view(request, task_id, file, Viewer.transcript)
+    return await run_verb(request, lambda run: transcript_of(subject_of(task_id), file, run))
 
 
 @router.get("/v1/tasks/{task_id}/case/heat")
