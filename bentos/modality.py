@@ -16,8 +16,8 @@ from shokado.bentos.declare import RequireSecret, service_options
 from shokado.bentos.draining import Drain, drain_on_sigterm
 from shokado.bentos.observe import TraceRequests
 from shokado.functions.decoders import DecoderPool
-from shokado.functions.preload import preload
 from shokado.functions.learning.keeper import start_keeper
+from shokado.functions.preload import preload
 from shokado.functions.runners import Service, as_refusal
 from shokado.specs.settings import settings
 
@@ -34,8 +34,9 @@ class Modality:
         size = settings().decoders or os.cpu_count() or 1
         self.decoders = DecoderPool(size)
         self.decoder_threads = ThreadPoolExecutor(size)
-        preload(self.service, models_of(self.service), self.decoders)
-        self.keeper = start_keeper(self.service)
+        has_models = not settings().prepare_only
+        preload(self.service, models_of(self.service) if has_models else [], self.decoders)
+        self.keeper = start_keeper(self.service) if has_models else None
 
     @bentoml.on_startup
     def watch_for_sigterm(self) -> None:
@@ -75,9 +76,10 @@ class Modality:
             thread.shutdown(wait=False)
 
     @bentoml.on_shutdown
-    def stop_decoders(self) -> None:
+    def stop(self) -> None:
         self.decoders.close()
-        self.keeper.stop()
+        if self.keeper:
+            self.keeper.stop()
 
 
 def modality_service(cls: type[Modality]) -> Any:
