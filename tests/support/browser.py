@@ -53,7 +53,9 @@ def watched_page(browser, server, path="/", key=None, refusals=(), size=DESKTOP,
     context.set_default_timeout(PATIENCE_MS)
     context.add_init_script(REPORT_VIOLATIONS)
     if key:
-        context.add_init_script(f"sessionStorage.setItem('shokado.key', {json.dumps(key)})")
+        # A tab starts on a blank page, which has no storage.
+        keep = f"sessionStorage.setItem('shokado.key', {json.dumps(key)})"
+        context.add_init_script(f"if (location.host) {keep}")
     faults = []
 
     def on_console(message):
@@ -70,6 +72,8 @@ def watched_page(browser, server, path="/", key=None, refusals=(), size=DESKTOP,
     context.on("weberror", lambda event: faults.append(f"Uncaught: {event.error.stack}"))
     try:
         page = context.new_page()
+        # Asked for later, Playwright may start to catch these only after a key has opened one.
+        page.on("filechooser", lambda chooser: None)
         page.goto(path)
         yield page
     finally:

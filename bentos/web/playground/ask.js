@@ -2,7 +2,7 @@
 
 import { events, Refusal, wasAborted } from "../shared/api.js";
 import { $, fill, h } from "../shared/dom.js";
-import { clock, duration, plural } from "../shared/format.js";
+import { clock, plural } from "../shared/format.js";
 import { shortcuts } from "../shared/shortcuts.js";
 import { button, failure } from "../shared/states.js";
 import { jumpTo } from "./preview.js";
@@ -120,10 +120,8 @@ function citations(answer, question) {
 }
 
 function details({ model, tokens, timings, degradations }) {
-  const total_s = Object.values(timings).reduce((a, b) => a + b, 0);
   const facts = [
     `${model} read ${plural(tokens, "token")}`,
-    duration(total_s),
     degradations.length > 0 && plural(degradations.length, "degradation"),
   ];
   return h(

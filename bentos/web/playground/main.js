@@ -96,7 +96,8 @@ function begin(name, question) {
   current = { name };
   [$("#welcome").hidden, $("#workspace").hidden] = [true, false];
   $("#file-name").textContent = $("#file-name").title = name;
-  $("#file-name").focus();
+  $("#file-name").focus({ preventScroll: true });
+  scrollTo(0, 0);
   forgetPlace();
   hideReport();
   budget.clear();

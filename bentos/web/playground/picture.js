@@ -79,7 +79,10 @@ function overview(part) {
   const { width, height, columns, rows, padding, overview_padded } = part.layout;
   const tile = { width: width / columns, height: height / rows };
   const padded = Boolean(padding) && overview_padded;
-  return h("div", { class: "overview" }, canvas(part, tile, padded, "The overview tile"));
+  const whole = canvas(part, tile, padded, "The overview tile");
+  const place = part.layout.overview === "first" ? 1 : columns * rows + 1;
+  whole.append(h("div", { class: "grid tile" }, h("span", {}, place)));
+  return h("div", { class: "overview" }, whole);
 }
 
 function caption(part, rule) {
@@ -88,7 +91,7 @@ function caption(part, rule) {
   const facts = [
     `Sent at ${part.width} × ${part.height}`,
     resized &&
-      `${layout.padding ? "padded" : "scaled"} by the model to ${layout.width} × ${layout.height}`,
+      `${layout.padding ? "fitted" : "scaled"} by the model to ${layout.width} × ${layout.height}`,
     ...Object.entries(part.settings).map(([name, value]) => `${name}: ${value}`),
   ];
   const cut = describeCut(layout, rule) + (layout.overview ? " and an overview" : "");

@@ -2,7 +2,7 @@
 
 import { $, fill, h } from "../shared/dom.js";
 import { duration, number, percent, plural, words } from "../shared/format.js";
-import { badge } from "../shared/states.js";
+import { badge, withCode } from "../shared/states.js";
 
 const PLAIN_WAY = {
   image: "at full size",
@@ -126,7 +126,7 @@ export function degradationList(degradations) {
       "li",
       {},
       h("div", { class: "row" }, badge(kind, TONES[kind]), h("code", {}, code)),
-      h("p", {}, detail, where(pages, detail)),
+      h("p", {}, withCode(detail), where(pages, detail)),
     );
   return degradations.length > 0 && h("ul", { class: "degradation-list" }, degradations.map(item));
 }

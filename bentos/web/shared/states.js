@@ -5,6 +5,10 @@ import { words } from "./format.js";
 
 const TOAST_MS = 4000;
 
+/** The server's messages put names between backticks. */
+export const withCode = (text = "") =>
+  text.split(/`([^`]+)`/).map((piece, at) => (at % 2 ? h("code", {}, piece) : piece));
+
 export const empty = (title, hint, ...actions) =>
   h(
     "div",
@@ -23,7 +27,7 @@ export const failure = (error, ...actions) =>
     "div",
     { class: "notice bad stack tight", role: "alert" },
     h("strong", {}, typeof error.code === "string" ? words(error.code) : "Something went wrong"),
-    h("p", {}, error.message, " ", error.remedy),
+    h("p", {}, withCode(error.message), " ", withCode(error.remedy)),
     actions.some(Boolean) && h("div", { class: "row" }, actions),
   );
 
