@@ -10,6 +10,7 @@ from typing import get_args
 from shokado.functions.audit import Line
 from shokado.functions.steps import preprocessing_seconds
 from shokado.functions.telemetry.task_ids import accepted_ns
+from shokado.specs.moderation import Verdict
 from shokado.specs.refusals import Code
 
 _SECONDS = (0.001, 0.005, 0.025, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 120, 600)
@@ -54,6 +55,8 @@ def start_at_zero() -> None:
     series = _series()
     for code in get_args(Code):
         series.refusals.labels(code)
+    for verdict in get_args(Verdict):
+        series.verdicts.labels(verdict)
     for event in ("cache_hits", "cache_misses"):
         series.events.labels(event)
 

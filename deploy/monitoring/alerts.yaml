@@ -28,6 +28,17 @@ groups:
           summary: "{{ $value | humanizePercentage }} of API calls get a 5xx answer."
           description: shokado_refusals_total says which code, and docs/errors.md what it means.
 
+      - alert: ShokadoWorkFails
+        # A task that fails gets no 5xx: it is retried, and then becomes a dead letter.
+        expr: >-
+          sum by (verb) (rate(shokado_requests_total{outcome=~"internal|timeout|upstream_error|not_installed|invalid_settings"}[5m]))
+          / sum by (verb) (rate(shokado_requests_total[5m])) > 0.02
+        for: 10m
+        labels: { severity: critical }
+        annotations:
+          summary: "{{ $value | humanizePercentage }} of {{ $labels.verb }} work fails through no fault of its input."
+          description: See the log, and GET /v1/tasks?dead_letter=true for tasks to retry.
+
       - alert: ShokadoStorageFull
         expr: sum(increase(shokado_refusals_total{code="storage_full"}[10m])) > 0
         labels: { severity: critical }

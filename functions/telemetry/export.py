@@ -17,7 +17,7 @@ from opentelemetry.sdk.resources import Resource
 from opentelemetry.sdk.trace import TracerProvider
 from opentelemetry.sdk.trace.export import BatchSpanProcessor
 from opentelemetry.sdk.trace.id_generator import RandomIdGenerator
-from opentelemetry.sdk.trace.sampling import ParentBased, TraceIdRatioBased
+from opentelemetry.sdk.trace.sampling import Decision, ParentBased, TraceIdRatioBased
 from opentelemetry.trace import Link, Span, SpanContext, SpanKind, StatusCode, TraceFlags
 from opentelemetry.trace.propagation.tracecontext import TraceContextTextMapPropagator
 
@@ -118,7 +118,7 @@ class Exporter:
 
     def _task_root(self, task_id: str) -> Context:
         trace_id = int(trace_id_of(task_id), 16)
-        is_sampled = self._ratio.should_sample(None, trace_id, "").decision.is_sampled()
+        is_sampled = self._ratio.should_sample(None, trace_id, "").decision is not Decision.DROP
         flags = TraceFlags(TraceFlags.SAMPLED if is_sampled else TraceFlags.DEFAULT)
         return _under(SpanContext(trace_id, int(root_span_id_of(task_id), 16), True, flags))
 

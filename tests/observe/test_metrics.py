@@ -16,7 +16,8 @@ from prometheus_client.parser import text_string_to_metric_families
 
 import shokado
 from shokado.bentos.api import queue_depth
-from tests.support.samples import saved, sign, slideshow
+from tests.support.pdf import with_broken_page
+from tests.support.samples import pdf, saved, sign, slideshow
 from tests.support.server import free_port
 from tests.support.speech import silence, tone, wav
 from tests.support.tasks import eventually, submit
@@ -61,9 +62,8 @@ def exercise(server):
     client.prepare(saved(sign("Open", size=(1600, 1200))), max_tokens=200)
     client.prepare(video), client.prepare(video)
     server.http.post("/v1/prepare", files={"file": b""})
-    photo = saved(sign("Open", size=(320, 240)))
-    task = client.wait(client.submit(photo[: len(photo) * 3 // 4], kind="moderate").task_id)
-    return task
+    task = client.wait(client.submit(with_broken_page(pdf(["The first sheet.", "Lost."]), 2)))
+    assert task.result["verdict"] == "review"
 
 
 @pytest.fixture(scope="module")

@@ -6,6 +6,7 @@ import secrets
 import pytest
 
 from shokado.specs.services import SERVICES
+from tests.support.fleet import Fleet
 from tests.support.samples import saved, sign
 from tests.support.tasks import eventually
 
@@ -129,3 +130,21 @@ def test_a_repeated_submission_adds_no_second_root_and_the_caller_is_linked(trac
     first, second = sorted(named(spans, "POST /v1/tasks"), key=lambda span: span.start_ns)
     assert (first.parent_id, second.parent_id) == ("", first.span_id)
     assert first.links == [caller]
+
+
+@pytest.mark.long
+def test_services_that_run_alone_send_their_last_spans_as_they_stop(
+    collector, tmp_path, monkeypatch
+):
+    monkeypatch.setenv("OTEL_BSP_SCHEDULE_DELAY", "3600000")
+    with Fleet(tmp_path, home=tmp_path / "home", otlp_endpoint=collector.url) as fleet:
+        gateway, *_ = map(fleet.start, ("Gateway", "Worker", "Image"))
+        fleet.wait_until_ready()
+        sent = gateway.http.post("/v1/tasks", files={"file": PHOTO}, data={"kind": "prepare"})
+        eventually(lambda: gateway.http.get(sent.headers["location"]).json()["status"] == "done")
+        trace_id = sent.json()["task_id"][-32:]
+        assert collector.trace(trace_id) == []
+        for server in fleet.servers:
+            server.process.terminate()
+        assert [server.process.wait(120) for server in fleet.servers] == [0, 0, 0]
+    assert {span.service for span in collector.trace(trace_id)} == {"Gateway", "Worker", "Image"}
