@@ -87,7 +87,8 @@ class FrameRule:
     def plain_tokens(self, length_s: float) -> int:
         """One frame a second at full size, without labels."""
         patches = self.padded(math.ceil(length_s)) // self.target.video.frames_per_patch
-        return patches * self.picture(1).tokens
+        whole = FrameRule(self.target, self.width, self.height, 0, max(self.width, self.height))
+        return patches * whole.picture(1).tokens
 
     def _patched(
         self, image: SnappedPatches, size: tuple[int, int], count: int, price: int | None
