@@ -35,7 +35,10 @@ def learn_from(
     text: str | None,
     runners: Runners,
 ) -> None:
-    """Keep a decision as an example. It decodes and embeds, so it can take seconds."""
+    """Keep a decision as an example. It decodes and embeds, so it can take seconds.
+
+    A refusal means that a service or the database is away, and that it should be called again.
+    """
     from shokado.functions.learning import excerpts, vectors
 
     if verdict == "review":
@@ -60,6 +63,8 @@ def learn_from(
     try:
         example.pictures = excerpts.pictures_of(example, result, media, runners) if media else []
     except Refusal as refusal:
+        if refusal.retryable:
+            raise
         log.warning("Example %s has no pictures: %s", decision_id, refusal.code)
     if (number := add_example(example)) is not None:
         try:

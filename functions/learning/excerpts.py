@@ -49,7 +49,7 @@ def texts_of(
         texts.append((at is None, kept))
     quoted = [kept for is_unquoted, kept in texts if not is_unquoted][:MOST_TEXTS]
     others = [kept for is_unquoted, kept in texts if is_unquoted]
-    return quoted + _spread(others, MOST_TEXTS - len(quoted))
+    return quoted + spread(others, MOST_TEXTS - len(quoted))
 
 
 def pictures_of(
@@ -64,14 +64,15 @@ def pictures_of(
         frames = _video_frames(media, kind.format, example, seen, runners)
     elif kind.modality == "image":
         frames = _picture_frames(media, kind.format, example, seen, runners)
-    elif kind.format == "pdf":
+    elif kind.format == "pdf" and (seen or not (result and result.passages)):
+        # Pages of text all look alike, so a document with words is known by its words.
         frames = _pages(media, seen, runners)
     else:
         frames = []
     frames = [frame for frame in frames if _shows_something(frame.picture)]
     return [
         ExamplePicture(picture=_small(frame.picture), time_s=frame.time_s, page=frame.page)
-        for frame in _spread(frames, MOST_PICTURES)
+        for frame in spread(frames, MOST_PICTURES)
     ]
 
 
@@ -139,12 +140,12 @@ def _pages(media: Media, seen: list[Evidence], runners: Runners) -> list[Frame]:
 
     pages = runners.decode("Document", page_sizes, media, None)
     numbers = sorted({one.page for one in seen if one.page}) or range(1, len(pages) + 1)
-    sizes = {n: sources.page_size(*pages[n - 1]) for n in _spread(numbers, MOST_PICTURES)}
+    sizes = {n: sources.page_size(*pages[n - 1]) for n in spread(numbers, MOST_PICTURES)}
     drawn = runners.decode("Document", render_pages, media, None, sizes)
     return [Frame(picture, page=number) for number, picture in drawn.items()]
 
 
-def _spread(items: Sequence[T], most: int) -> list[T]:
+def spread(items: Sequence[T], most: int) -> list[T]:
     number = min(most, len(items))
     return [items[at * len(items) // number] for at in range(number)]
 

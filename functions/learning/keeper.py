@@ -32,6 +32,7 @@ class Keeper:
         # The rollout that it last took up, and the last that it is ready for.
         self._taken: int | None = None
         self._ready_for: int | None = None
+        self._live = model_version(0)
         self._names: set[str] = set()
         self._reported: tuple[object, float] = None, 0.0
         self._loader = threading.Thread()
@@ -48,6 +49,8 @@ class Keeper:
 
     def tick(self) -> None:
         now = lineup()
+        if now.live.version in self._ready:
+            self._live = now.live
         if not self._loader.is_alive():
             self._load_next(now)
         self._report(now)
@@ -75,7 +78,7 @@ class Keeper:
             self._taken = now.rollout.rollout_id
             job = now.candidate, now.live, now.rollout
         elif now.live.version not in self._ready | self._errors.keys():
-            job = now.live, model_version(0), None  # It started after the swap.
+            job = now.live, self._live, None  # The swap came before it started, or needed nothing.
         else:
             return
         # On a thread of its own, so that a long download does not look like a dead replica.

@@ -7,6 +7,7 @@ from typing import Literal
 import numpy as np
 
 from shokado.functions.learning.examples import EXAMPLES_PER_QUERY, examples_by_number
+from shokado.functions.learning.excerpts import MOST_TEXTS, spread
 from shokado.functions.learning.serving import lineup, served_by, serving
 from shokado.functions.models.frame_embedder import embed_frames
 from shokado.functions.models.picture_embedder import Vectors
@@ -15,11 +16,13 @@ from shokado.functions.moderation import profiles
 from shokado.functions.runners import Runners, chunks
 from shokado.functions.stores.backends import database
 from shokado.functions.stores.database import marks
-from shokado.specs.learning import Example
+from shokado.specs.learning import Example, ExampleText
 from shokado.specs.settings import settings
 
 Kind = Literal["pictures", "texts"]
 TEXT_TOKENS = 256
+# In Latin letters.
+SHORT_TEXT = 30
 
 
 @dataclass(frozen=True)
@@ -44,11 +47,19 @@ def picture_space() -> Space:
 
 def text_space() -> Space:
     def embed(example: Example, runners: Runners) -> Vectors:
-        texts = [one.text for one in example.texts if one.role != "context"]
-        return embed_windows([window for text in texts for _, window in windows_of(text)], runners)
+        texts = [one.text for one in example.texts if _is_telling(one)]
+        windows = [window for text in texts for _, window in windows_of(text)]
+        return embed_windows(spread(windows, MOST_TEXTS), runners)
 
     model = settings().prototype_text_embedder
     return Space("texts", model, f"texts/1 {model}", embed)
+
+
+def _is_telling(text: ExampleText) -> bool:
+    """Five pictures titled "Photo 1" to "Photo 5" were not blocked for their titles."""
+    from shokado.functions.moderation.text.windows import cost_of
+
+    return text.role == "cause" or (text.role == "possible" and cost_of(text.text) >= SHORT_TEXT)
 
 
 def windows_of(text: str) -> list[tuple[tuple[int, int], str]]:
