@@ -16,6 +16,7 @@ from shokado.bentos.observe import TraceRequests, observed, with_queue_depth
 from shokado.bentos.packaging import bento_image
 from shokado.bentos.remote import CallsServices, ServiceRunners
 from shokado.bentos.worker import Worker
+from shokado.functions.stores.backends import start_outbox
 
 
 @bentoml.service(
@@ -32,6 +33,7 @@ class Gateway(CallsServices):
     @bentoml.on_startup
     async def connect(self) -> None:
         app.state.runners = observed(ServiceRunners(self))
+        start_outbox()
         # A listener on a live stream never hangs up by itself.
         drain_on_sigterm(is_caller=True, then=streams.close)
 

@@ -49,7 +49,7 @@ def read_policy(source: str) -> Policy:
     """Check a draft. Its version is 0."""
     try:
         policy = Policy.model_validate(tomllib.loads(source) | {"version": 0})
-    except ValueError as error:
+    except (ValueError, RecursionError) as error:
         raise _invalid(describe(error)) from None
     if policy.built_in_keywords:
         replaced = {own.name for own in policy.keywords}

@@ -8,7 +8,7 @@ import os
 import re
 import shutil
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Protocol
 
@@ -33,7 +33,10 @@ class Blobs(Protocol):
 
     def stored_before(self, moment: float) -> Iterator[str]: ...
 
-    def delete(self, digest: str, if_stored_before: float | None = None) -> None: ...
+    def postpone(self, digests: Sequence[str], until: float) -> None:
+        """A hint that these are needed: `stored_before` may count them as stored at `until`."""
+
+    def delete(self, *digests: str, if_stored_before: float | None = None) -> None: ...
 
 
 class FolderBlobs:
@@ -79,11 +82,14 @@ class FolderBlobs:
                 else:
                     path.unlink()  # A draft that a crash left behind.
 
-    def delete(self, digest: str, if_stored_before: float | None = None) -> None:
-        path = self._path(digest)
-        with contextlib.suppress(FileNotFoundError), _locked(path.parent):
-            if if_stored_before is None or path.stat().st_mtime < if_stored_before:
-                path.unlink()
+    def postpone(self, digests: Sequence[str], until: float) -> None:
+        """The folder is walked whole in any case."""
+
+    def delete(self, *digests: str, if_stored_before: float | None = None) -> None:
+        for path in map(self._path, digests):
+            with contextlib.suppress(FileNotFoundError), _locked(path.parent):
+                if if_stored_before is None or path.stat().st_mtime < if_stored_before:
+                    path.unlink()
 
 
 def _store(file: Path, path: Path) -> None:
@@ -164,6 +170,10 @@ def spool_folder() -> Path:
 
 
 def blobs() -> Blobs:
+    if settings().s3_bucket:
+        from shokado.functions.stores.s3_blobs import S3Blobs
+
+        return S3Blobs()
     return _folder_blobs(settings().home)
 
 

@@ -53,6 +53,8 @@ class Database(Protocol):
         may read and then write. With None, PostgreSQL locks only the rows that change.
         """
 
+    def close(self) -> None: ...
+
 
 def marks(values: Sequence[object]) -> str:
     """The placeholders for `IN (...)`. With no values it matches nothing."""

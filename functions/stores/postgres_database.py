@@ -1,6 +1,5 @@
 """PostgreSQL, through a pool of connections that outlives a restart of the server."""
 
-import atexit
 import contextlib
 import functools
 import logging
@@ -64,7 +63,6 @@ class PostgresDatabase:
         except BaseException:
             self._pool.close()
             raise
-        atexit.register(self.close)
 
     def close(self) -> None:
         self._pool.close()

@@ -80,8 +80,13 @@ class Queue(Protocol):
     def backlog(self) -> dict[Priority, int]:
         """Unfinished tasks of each priority."""
 
+    def forget(self, lease: Lease) -> None:
+        """The attempt is over in this process, whether or not its end could be recorded."""
+
     def stop_taking(self) -> None:
         """This process will take no more for now, so its share can go to other workers."""
+
+    def close(self) -> None: ...
 
 
 def queue_full(priority: Priority, limit: int) -> Refusal:

@@ -32,12 +32,15 @@ class Spool:
         else:
             self._opened().write(data)
 
+    def digest(self) -> str:
+        return self._hash.hexdigest()
+
     def store(self) -> Media:
         with self._opened() as file:
             path = Path(file.name)
-        blobs().put(path, self._hash.hexdigest())
+        blobs().put(path, self.digest())
         self._file = None
-        return Media(blob=self._hash.hexdigest())
+        return Media(blob=self.digest())
 
     def discard(self) -> None:
         """Safe to call after `store`."""

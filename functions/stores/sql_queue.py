@@ -99,7 +99,13 @@ class SqlQueue:
     def backlog(self) -> dict[Priority, int]:
         return self._count(self._database)
 
+    def forget(self, lease: Lease) -> None:
+        """Like the two below, it has nothing to do where all the state is in the database."""
+
     def stop_taking(self) -> None:
+        pass
+
+    def close(self) -> None:
         pass
 
     def _take_oldest(self, priority: Priority, waited_s: float = 0) -> Lease | None:

@@ -31,6 +31,9 @@ class SqliteDatabase:
             self.read("PRAGMA journal_mode = WAL")
             migrate(self, schema)
 
+    def close(self) -> None:
+        self._idle = {True: [], False: []}
+
     def read(self, query: str, values: Values = ()) -> Sequence[Row]:
         with self._connection() as connection:
             return connection.execute(query, values).fetchall()

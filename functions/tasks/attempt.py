@@ -70,7 +70,8 @@ class Attempt:
 
     def _complete(self, result: BaseModel) -> None:
         is_partial = isinstance(result, Moderation) and any(d.error for d in result.detectors)
-        if is_partial and self._has_attempts_left(ATTEMPTS_FOR_DETECTORS):
+        may_improve = is_partial and self._has_attempts_left(ATTEMPTS_FOR_DETECTORS)
+        if may_improve or self._waits_for_a_service():
             return self._try_later()
         stored = result.model_dump_json()
         judged = _judged(result) if isinstance(result, Moderation) else None

@@ -1,33 +1,27 @@
 """Removes what has outlived its setting."""
 
-import contextlib
+import itertools
 import time
 
-from shokado.functions import cache
-from shokado.functions.runners import chunks
 from shokado.functions.stores.backends import records
-from shokado.functions.stores.blobs import blobs, spool_folder
+from shokado.functions.stores.blobs import blobs
+from shokado.functions.stores.direct_uploads import forget_uploads
+from shokado.functions.stores.local_folders import loose_upload_s, tidy
 from shokado.specs.settings import settings
 
 DIGESTS_PER_QUERY = 500
+# A cluster holds too many blobs to ask about each in every round.
+CHECKS_PER_RETENTION = 8
 
 
 def clear_expired(now: float | None = None) -> None:
     now, limits = now or time.time(), settings()
+    tidy(now)
     records().expire(now - limits.file_retention_s, now - limits.result_retention_s, now)
-    # No record holds the upload of a synchronous request, so its age must cover the request.
-    uploads_before = now - max(limits.upload_retention_s, limits.request_timeout_s)
-    for digests in chunks(list(blobs().stored_before(uploads_before)), DIGESTS_PER_QUERY):
-        for digest in set(digests) - records().held(digests):
-            blobs().delete(digest, if_stored_before=uploads_before)
-    _clear_spool(uploads_before)
-    # Transcripts and page text are a file's content too.
-    cache.forget_unused_since(now - limits.file_retention_s)
-
-
-def _clear_spool(before: float) -> None:
-    """Uploads that a crash cut short."""
-    for path in spool_folder().iterdir():
-        with contextlib.suppress(FileNotFoundError):
-            if path.is_file() and path.stat().st_mtime < before:
-                path.unlink()
+    uploads_before = now - loose_upload_s()
+    forget_uploads(uploads_before)
+    old = blobs().stored_before(uploads_before)
+    while digests := list(itertools.islice(old, DIGESTS_PER_QUERY)):
+        held = records().held(digests)
+        blobs().delete(*set(digests) - held, if_stored_before=uploads_before)
+        blobs().postpone(list(held), now + limits.file_retention_s / CHECKS_PER_RETENTION)

@@ -57,6 +57,7 @@ class TaskWorker:
         """Give running tasks a moment to finish, and hand the rest back at once."""
         self._draining.set()
         self._loops[0].join()
+        queue().stop_taking()
         for attempt in list(self._running):
             attempt.is_draining = True
         deadline = time.monotonic() + drain_s
@@ -100,6 +101,7 @@ class TaskWorker:
             threading.Thread(target=self._run, args=[attempt], name="task", daemon=True).start()
         except RuntimeError:  # Out of threads. Left in the list, it would be renewed for ever.
             self._running.remove(attempt)
+            queue().forget(attempt.lease)
             raise
 
     def _run(self, attempt: Attempt) -> None:
@@ -110,6 +112,7 @@ class TaskWorker:
         finally:
             self._running.remove(attempt)
             self._slot_freed.set()
+            queue().forget(attempt.lease)
 
     def _renew_leases(self) -> None:
         for attempt in list(self._running):

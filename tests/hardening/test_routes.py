@@ -20,7 +20,7 @@ ROUTES = {
         "GET /openapi.json", "GET /docs.json", "GET /schema.json", "GET /static_content/{path}",
         "GET /v1/caller", "GET /v1/targets", "GET /v1/models", "GET /v1/models/{name}",
         "GET /v1/samples/{modality}", "POST /v1/waveform",
-        "POST /v1/files",
+        "POST /v1/files", "POST /v1/uploads", "POST /v1/uploads/{upload_id}/complete",
         "POST /v1/prepare", "POST /v1/ask", "POST /v1/search", "POST /v1/moderate",
         "POST /v1/chat/completions", "POST /v1/audio/transcriptions", "POST /v1/moderations",
         "POST /v1/tasks", "GET /v1/tasks", "GET /v1/tasks/{task_id}", "DELETE /v1/tasks/{task_id}",

@@ -4,8 +4,8 @@ import time
 import pytest
 from standardwebhooks import Webhook
 
-from shokado.functions.stores.backends import queue, records
-from shokado.functions.tasks.callbacks import check_callback_url, deliver_next
+from shokado.functions.stores.backends import database, queue, records
+from shokado.functions.tasks.callbacks import check_callback_url, deliver_next, queue_event
 from shokado.functions.tasks.lookup import cancel_task, get_task
 from shokado.specs.refusals import Refusal
 from tests.support.tasks import SECRET, eventually, receiver, submit, working
@@ -30,7 +30,9 @@ def deliver_all(task_id):
     return get_task(task_id).callback
 
 
-def test_a_callback_is_retried_under_one_id_and_verifies_with_either_secret(configure):
+def test_a_callback_is_retried_under_one_id_and_verifies_with_either_secret(
+    either_database, configure
+):
     configure(callback_secrets=f"{SECRET},{OLD_SECRET}")
     with receiver(500, 429) as (url, calls), working():
         task_id = submit(text="Plums are ripe.", callback_url=url)
@@ -44,7 +46,7 @@ def test_a_callback_is_retried_under_one_id_and_verifies_with_either_secret(conf
         assert event["data"]["result"]["text"] == "Plums are ripe."
 
 
-def test_nothing_is_sent_until_the_task_ends_and_cancelling_is_an_end():
+def test_nothing_is_sent_until_the_task_ends_and_cancelling_is_an_end(either_database):
     with receiver() as (url, calls):
         task_id = submit(callback_url=url)
         assert deliver_all(task_id).status == "pending"
@@ -62,13 +64,29 @@ def test_delivery_is_bounded_and_follows_no_redirect(configure, status, attempts
     assert (callback.status, callback.error) == ("failed", f"The receiver answered {status}.")
 
 
-def test_a_callback_survives_the_worker_that_was_sending_it():
+def test_a_callback_survives_the_worker_that_was_sending_it(either_database):
     with receiver() as (url, calls):
         task_id = finished_task(url)
         assert records().take_callback(lease_s=0.01).task_id == task_id
         time.sleep(0.03)
         assert deliver_all(task_id).status == "delivered"
     assert len(calls) == 1
+
+
+def test_later_events_are_each_sent_once_and_only_if_committed(either_database):
+    with receiver(204, 500) as (url, calls):
+        task_id, silent = finished_task(url), finished_task(None)
+        with database().transaction() as tx:
+            for number, task in enumerate([task_id, task_id, silent]):
+                queue_event(tx, task, f"event_{number}", "task.reviewed", {"number": number})
+        with pytest.raises(KeyError), database().transaction() as tx:
+            queue_event(tx, task_id, "undone", "task.reviewed", {})
+            raise KeyError
+        assert deliver_all(task_id).attempts == 1
+    events = {h["webhook-id"]: Webhook(SECRET).verify(body, h) for _, h, body in calls}
+    assert len(calls) == 4
+    assert [event["type"] for event in events.values()] == ["task.done"] + ["task.reviewed"] * 2
+    assert [events[f"msg_event_{n}"]["data"]["review"]["number"] for n in (0, 1)] == [0, 1]
 
 
 def test_a_host_that_left_the_list_is_not_called(configure):

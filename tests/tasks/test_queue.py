@@ -1,6 +1,7 @@
-"""What any queue and record store must do."""
+"""What any queue and record store must do: each test runs on both sides of its seam."""
 
 import asyncio
+import json
 import time
 from concurrent.futures import ThreadPoolExecutor
 
@@ -18,33 +19,69 @@ from shokado.functions.tasks.lookup import (
     retry_task,
 )
 from shokado.specs.refusals import Refusal
+from shokado.specs.settings import settings
 from tests.support.tasks import eventually, submit
 
 
-def test_tasks_leave_in_order_and_by_priority():
-    first, live, second = submit(), submit(priority="live"), submit()
-    assert [queue().take("normal").task_id for _ in range(2)] == [first, second]
-    assert queue().take("normal") is None
-    assert queue().take("live").task_id == live
+def taken(priority="normal"):
+    return eventually(lambda: queue().take(priority))
 
 
-def test_competing_workers_never_share_a_task():
-    submitted = [submit() for _ in range(60)]
-
-    def drain(_):
-        return [lease.task_id for lease in iter(lambda: queue().take("normal"), None)]
-
-    with ThreadPoolExecutor(6) as pool:
-        assert sorted(task for taken in pool.map(drain, range(6)) for task in taken) == submitted
+def stays_empty():
+    """Long enough for a message to cross Kafka."""
+    deadline = time.monotonic() + (1 if settings().kafka_servers else 0)
+    while (lease := queue().take("normal")) is None and time.monotonic() < deadline:
+        time.sleep(0.02)
+    return lease is None
 
 
-def test_a_lapsed_lease_goes_first_and_its_holder_can_write_nothing(configure):
+def test_the_database_hands_out_the_oldest_and_a_lapsed_lease_first(either_database, configure):
     configure(task_lease_s=0.01)
-    task_id, _ = submit(), submit()
-    stale = queue().take("normal")
+    first, *rest = submit(), submit(), submit()
+    assert taken().task_id == first
     time.sleep(0.03)
     configure(task_lease_s=600)
-    fresh = queue().take("normal")
+    assert [queue().take("normal").task_id for _ in range(3)] == [first, *rest]
+
+
+def test_each_priority_is_a_queue_of_its_own(any_queue):
+    first, live, second = submit(), submit(priority="live"), submit()
+    assert taken("live").task_id == live
+    assert {taken().task_id, taken().task_id} == {first, second}
+    assert stays_empty()
+
+
+def test_competing_workers_never_share_a_task(any_queue):
+    submitted = [submit() for _ in range(60)]
+
+    with ThreadPoolExecutor(6) as pool:
+        assert sorted(pool.map(lambda _: taken().task_id, submitted)) == submitted
+    assert stays_empty()
+
+
+def test_requests_that_race_with_one_key_make_one_task(either_database):
+    with ThreadPoolExecutor(8) as pool:
+        ids = list(pool.map(lambda number: submit(key=f"k{number // 8}"), range(80)))
+    assert [len(set(ids[start : start + 8])) for start in range(0, 80, 8)] == [1] * 10
+    assert queue().backlog()["normal"] == 10
+
+
+def test_any_text_can_be_stored(either_database):
+    text = "100% 'plums'; ? :name %s \\ \0 梅"
+    task_id = submit(text=text, owner="o'%s", key=text, password=text)
+    assert submit(text=text, owner="o'%s", key=text, password=text) == task_id
+    assert json.loads(taken().request)["text"] == text
+    with pytest.raises(Refusal, match="not_found"):
+        get_task("task_\0")
+
+
+def test_a_lapsed_lease_comes_back_and_its_holder_can_write_nothing(any_queue, configure):
+    configure(task_lease_s=0.01)
+    task_id = submit()
+    stale = taken()
+    time.sleep(0.03)
+    configure(task_lease_s=600)
+    fresh = taken()
     assert (fresh.task_id, fresh.attempt) == (task_id, 2)
 
     assert not queue().renew(stale, 0.5, "decode")
@@ -55,42 +92,45 @@ def test_a_lapsed_lease_goes_first_and_its_holder_can_write_nothing(configure):
     assert get_task(task_id).result == {"by": "fresh"}
 
 
-def test_a_task_that_keeps_killing_workers_becomes_a_dead_letter(configure):
+def test_a_task_that_keeps_killing_workers_becomes_a_dead_letter(any_queue, configure):
     configure(task_lease_s=0.01, task_attempts=2)
     task_id = submit(password="opensesame")
-    assert [eventually(lambda: queue().take("normal")).attempt for _ in range(2)] == [1, 2]
-    time.sleep(0.03)
-    assert queue().take("normal") is None
+    assert [taken().attempt for _ in range(2)] == [1, 2]
+    assert eventually(lambda: queue().take("normal") or get_task(task_id).finished) is True
     task = get_task(task_id)
     assert (task.status, task.dead_letter) == ("failed", True)
     assert "started 2 times" in task.error["cause"]
 
     assert retry_task(task_id).error is None
-    lease = queue().take("normal")
+    lease = taken()
     assert (lease.attempt, lease.password) == (1, "opensesame")
     with pytest.raises(Refusal, match="conflict"):
         retry_task(task_id)
 
 
-def test_a_released_task_waits_its_time():
+def test_a_released_task_waits_its_time(any_queue):
     task_id = submit()
-    queue().release(queue().take("normal"), wait_s=600)
+    queue().release(taken(), wait_s=0.1, spend_attempt=False)
+    lease = taken()
+    assert lease.attempt == 1
+    queue().release(lease, wait_s=600)
     assert get_task(task_id).status == "queued"
-    assert queue().take("normal") is None
+    assert stays_empty()
 
 
-def test_cancelling_ends_only_what_is_unfinished():
-    done, running, queued = submit(), submit(), submit()
-    queue().complete(queue().take("normal"), "{}")
-    lease = queue().take("normal")
+def test_cancelling_ends_only_what_is_unfinished(any_queue):
+    tasks = {submit(), submit(), submit()}
+    queue().complete(first := taken(), "{}")
+    done, running = first.task_id, (lease := taken()).task_id
+    (queued,) = tasks - {done, running}
     statuses = [cancel_task(task).status for task in (done, running, queued)]
     assert statuses == ["done", "cancelled", "cancelled"]
     assert not queue().complete(lease, "{}")
-    assert queue().take("normal") is None
+    assert stays_empty()
     assert queue().backlog() == {"live": 0, "normal": 0, "backfill": 0}
 
 
-def test_a_full_queue_refuses_only_its_own_priority_and_only_new_tasks(configure):
+def test_a_full_queue_refuses_only_its_own_priority_and_only_new_tasks(either_database, configure):
     configure(max_queued_tasks=2)
     first, _ = submit(priority="backfill", key="a"), submit(priority="backfill")
     with pytest.raises(Refusal) as caught:
@@ -103,7 +143,7 @@ def test_a_full_queue_refuses_only_its_own_priority_and_only_new_tasks(configure
     assert queue().backlog() == {"live": 1, "normal": 0, "backfill": 2}
 
 
-def test_an_idempotency_key_belongs_to_one_owner_and_one_content():
+def test_an_idempotency_key_belongs_to_one_owner_and_one_content(either_database):
     first = submit(b"one", key="k")
     assert submit(b"one", key="k") == first
     assert submit(b"one", key="k", owner="bob") != first
@@ -114,7 +154,7 @@ def test_an_idempotency_key_belongs_to_one_owner_and_one_content():
         submit(b"two", key="k")
 
 
-def test_tasks_that_share_a_commit_each_get_their_own_answer(configure):
+def test_tasks_that_share_a_commit_each_get_their_own_answer(either_database, configure):
     configure(max_queued_tasks=2)
     sent = [("a", "k"), ("a", "k"), ("b", "k"), ("c", None), ("d", None)]
     tasks = [new_task([], {"text": text}, "ada", key) for text, key in sent]
@@ -127,7 +167,7 @@ def test_tasks_that_share_a_commit_each_get_their_own_answer(configure):
     assert answers == [first, first, "idempotency_mismatch", fourth, "queue_full"]
 
 
-def test_listing_pages_newest_first_within_an_owner():
+def test_listing_pages_newest_first_within_an_owner(either_database):
     mine = [submit() for _ in range(3)]
     theirs = submit(owner="bob")
     page = list_tasks(TaskFilter(owner="ada"), 2)
@@ -139,7 +179,7 @@ def test_listing_pages_newest_first_within_an_owner():
             action(theirs, "ada")
 
 
-def test_finished_results_are_of_one_kind_and_newest_first(monkeypatch):
+def test_finished_results_are_of_one_kind_and_newest_first(either_database, monkeypatch):
     monkeypatch.setattr("shokado.functions.tasks.lookup.PAGE", 2)
     for number, kind in enumerate(["moderate"] * 4 + ["prepare"]):
         submit(kind=kind)

@@ -1,18 +1,21 @@
-"""Blobs, file ids, retention, the cache and SQLite's own duties."""
+"""Blobs, file ids, retention and the cache."""
 
 import errno
+import hashlib
 import os
-import sqlite3
+import shutil
 import time
 
 import pytest
 
 from shokado.functions import cache
-from shokado.functions.stores.backends import queue, records
+from shokado.functions.stores.backends import database, queue, records
 from shokado.functions.stores.blobs import blobs, spool_folder
 from shokado.functions.stores.files import register_file, resolve_file
+from shokado.functions.stores.holds import hold, let_go
+from shokado.functions.stores.local_folders import copies_folder
+from shokado.functions.stores.queue import Judged
 from shokado.functions.stores.spool import store_bytes
-from shokado.functions.stores.sqlite.database import Database
 from shokado.functions.tasks.lookup import cancel_task
 from shokado.functions.tasks.retention import clear_expired
 from shokado.specs.refusals import Refusal
@@ -28,7 +31,36 @@ def put_bytes(data):
 
 def stored():
     digests = blobs().stored_before(float("inf"))
-    return {blobs().local_path(digest).read_text() for digest in digests}
+    return {blobs().local_path(digest).read_text("latin-1") for digest in digests}
+
+
+@pytest.mark.parametrize("size", [0, 5, 17 * 2**20])
+def test_a_blob_comes_back_as_it_went_in_until_it_is_deleted(either_blob_store, size):
+    data = os.urandom(size)
+    digest = put_bytes(data)
+    assert digest == put_bytes(data) == hashlib.sha256(data).hexdigest()
+    shutil.rmtree(copies_folder(), ignore_errors=True)
+    assert blobs().local_path(digest).read_bytes() == data
+    blobs().delete(digest)
+    for gone in (digest, "../../records", ""):
+        for use in (blobs().local_path, blobs().touch):
+            with pytest.raises(Refusal, match="not_found"):
+                use(gone)
+    assert not list(spool_folder().iterdir())
+
+
+def test_a_hold_or_a_wait_for_review_outlasts_retention(either_blob_store):
+    hold("kept", [put_bytes(b"held")])
+    hold("lapsing", [put_bytes(b"lapsed")], until=time.time() + DAY)
+    for verdict in ("allow", "review"):
+        submit(verdict.encode())
+        queue().complete(queue().take("normal"), "{}", None, Judged(verdict))
+    clear_expired(time.time() + 400 * DAY)
+    assert stored() == {"held", "review"}
+    let_go("kept")
+    database().write("UPDATE tasks SET review = '{}'")
+    clear_expired(time.time() + 402 * DAY)
+    assert stored() == set()
 
 
 def test_a_blob_and_its_folder_reach_the_disk_before_put_returns(monkeypatch):
@@ -64,7 +96,7 @@ def test_a_full_disk_is_a_refusal_and_leaves_no_blob(monkeypatch):
     assert stored() == {"plums"}
 
 
-def test_a_file_id_is_its_owners_until_it_expires(configure):
+def test_a_file_id_is_its_owners_until_it_expires(either_blob_store, configure):
     digest = put_bytes(b"plums")
     file_id = register_file(digest, "ada", "fruit.txt")
     assert resolve_file(file_id, "ada") == resolve_file(file_id, None) == (digest, "fruit.txt")
@@ -76,14 +108,14 @@ def test_a_file_id_is_its_owners_until_it_expires(configure):
         resolve_file(file_id, "ada")
 
 
-def test_retention_removes_each_thing_at_its_own_age():
+def test_retention_removes_each_thing_at_its_own_age(either_blob_store):
     put_bytes(b"synchronous")
     register_file(put_bytes(b"registered"), "ada", "")
     done, dead, waiting = submit(b"done"), submit(b"dead"), submit(b"waiting")
     queue().complete(queue().take("normal"), None, put_bytes(b"result"))
     queue().fail(queue().take("normal"), Refusal("internal", "A.", "B."), dead_letter=True)
     (spool_folder() / "cut-short").touch()
-    cache.remember(("transcript/1",), "words")
+    cache.remember(("transcript/1",), "words", shared=False)
 
     def after(seconds):
         clear_expired(time.time() + seconds)
@@ -101,19 +133,20 @@ def test_retention_removes_each_thing_at_its_own_age():
     assert [bool(records().task(task)) for task in (done, dead, waiting)] == [False, False, True]
 
 
-def test_a_blob_that_is_uploaded_again_during_a_sweep_stays():
-    digest, cutoff = put_bytes(b"plums"), time.time() - HOUR
-    os.utime(blobs().local_path(digest), (0, 0))
+def test_a_blob_that_is_uploaded_again_during_a_sweep_stays(either_blob_store):
+    digest = put_bytes(b"plums")
+    time.sleep(0.05)  # File times are coarse.
+    cutoff = time.time()
+    time.sleep(0.05)
     assert list(blobs().stored_before(cutoff)) == [digest]
     put_bytes(b"plums")
     blobs().delete(digest, if_stored_before=cutoff)
     assert stored() == {"plums"}
 
 
-def test_a_password_is_erased_when_its_task_ends():
+def test_a_password_is_erased_when_its_task_ends(either_database):
     def dump():
-        with sqlite3.connect(settings().home / "records" / "shokado.sqlite3") as connection:
-            return "".join(connection.iterdump())
+        return repr([tuple(row) for row in database().read("SELECT * FROM tasks")])
 
     tasks = [submit(password="opensesame", key=str(number)) for number in range(3)]
     assert dump().count("opensesame") == 3
@@ -121,18 +154,6 @@ def test_a_password_is_erased_when_its_task_ends():
     queue().fail(queue().take("normal"), Refusal("corrupt", "A.", "B."))
     cancel_task(tasks[2])
     assert "opensesame" not in dump()
-
-
-def test_migrations_apply_once_whole_and_only_forward(tmp_path):
-    path = tmp_path / "records.sqlite3"
-    first, second = ("CREATE TABLE t (a)", "INSERT INTO t VALUES (1)"), ("ALTER TABLE t ADD b",)
-    Database(path, [first])
-    with pytest.raises(Refusal, match="no such table"):
-        Database(path, [first, (*second, "DROP TABLE missing")])
-    rows = Database(path, [first, second]).read("SELECT * FROM t")
-    assert [tuple(row) for row in rows] == [(1, None)]
-    with pytest.raises(Refusal, match="schema version 2"):
-        Database(path, [first])
 
 
 def test_the_cache_keeps_to_its_size_and_drops_the_least_used(configure):

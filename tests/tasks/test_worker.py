@@ -5,7 +5,7 @@ from collections import Counter
 import pytest
 
 import shokado
-from shokado.functions.steps import check_cancelled, progress
+from shokado.functions.steps import check_cancelled, count, progress
 from shokado.functions.stores.backends import queue, records
 from shokado.functions.tasks.lookup import cancel_task, get_task
 from shokado.functions.tasks.scheduling import open_priorities
@@ -31,7 +31,7 @@ def until_stopped(stopped):
     return work
 
 
-def test_a_task_gives_what_its_verb_gives():
+def test_a_task_gives_what_its_verb_gives(any_queue):
     table = b"name,count\nplums,4\npears,7\n"
     with working():
         task = ended(submit(table, text="A note.", max_tokens="200"))
@@ -41,7 +41,7 @@ def test_a_task_gives_what_its_verb_gives():
     assert "plums" in task.result["text"]
 
 
-def test_a_large_result_is_kept_as_a_blob():
+def test_a_large_result_is_kept_as_a_blob(either_blob_store):
     with working():
         task = ended(submit(b"Plums are ripe in August.\n\n" * 9000))
     assert records().task(task.task_id).result_blob
@@ -88,6 +88,25 @@ def test_a_failed_detector_is_tried_again_before_it_costs_a_review(
     with working(lambda lease: partial if lease.attempt <= failures else ALLOWED):
         task = ended(submit(kind="moderate"))
     assert (task.result["verdict"], task.attempts) == (verdict, attempts)
+
+
+@pytest.mark.parametrize("goes_on_without", [False, True])
+def test_waiting_for_a_service_to_start_spends_no_attempt(configure, monkeypatch, goes_on_without):
+    monkeypatch.setattr("shokado.functions.tasks.attempt.WAIT_FOR_SERVICE_S", 0)
+    configure(task_attempts=1)
+    tries = []
+
+    def work(lease):
+        tries.append(lease.attempt)
+        if len(tries) < 3:
+            count("service_absent")
+            if not goes_on_without:
+                raise OUTAGE
+        return ALLOWED
+
+    with working(work):
+        assert ended(submit()).status == "done"
+    assert tries == [1, 1, 1]
 
 
 def test_a_running_task_shows_progress_and_stops_when_cancelled():
@@ -170,11 +189,22 @@ def test_open_priorities(configure, running, hour, when_idle, expected):
     assert open_priorities(Counter(running), hour) == expected.split()
 
 
+def test_a_worker_for_backfill_alone_fills_every_slot_with_it(configure):
+    configure(task_priorities="backfill")
+    assert [open_priorities(Counter(backfill=n), 12) for n in (0, 7, 8)] == [["backfill"]] * 2 + [
+        []
+    ]
+
+
 @pytest.mark.parametrize(
     "values",
     [
         {"backfill_hours": "22:00-06:00"},
         {"backfill_hours": "5-5"},
+        {"task_priorities": "urgent"},
+        {"database_url": "mysql://localhost"},
+        {"kafka_servers": "localhost:9092"},
+        {"s3_bucket": "files"},
         {"callback_hosts": "example.com"},
         {"callback_secrets": "whsec_c2hvcnQ="},
     ],

@@ -14,6 +14,16 @@ _BLOBS: Migration = (
     ) WITHOUT ROWID""",
     "CREATE INDEX blob_holds_by_digest ON blob_holds (digest)",
     "CREATE INDEX blob_holds_by_end ON blob_holds (held_until) WHERE held_until IS NOT NULL",
+    """CREATE TABLE uploads (
+        id TEXT PRIMARY KEY,
+        owner TEXT NOT NULL,
+        name TEXT NOT NULL,
+        size BIGINT NOT NULL,
+        digest TEXT NOT NULL,
+        expires_at DOUBLE PRECISION NOT NULL,
+        file_id TEXT
+    )""",
+    "CREATE INDEX uploads_by_expiry ON uploads (expires_at)",
 )
 
 MIGRATIONS: list[Migration] = [_BLOBS]

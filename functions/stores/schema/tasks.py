@@ -47,7 +47,9 @@ _TASKS_AND_FILES: Migration = (
     """CREATE UNIQUE INDEX tasks_by_key ON tasks (owner, idempotency_key)
         WHERE idempotency_key IS NOT NULL""",
     "CREATE INDEX tasks_by_result ON tasks (result_blob) WHERE result_blob IS NOT NULL",
-    Only("postgresql", "CREATE INDEX outbox ON tasks (announce_at) WHERE announce_at IS NOT NULL"),
+    Only(
+        "postgresql", "CREATE INDEX outbox ON tasks (announce_at, id) WHERE announce_at IS NOT NULL"
+    ),
     """CREATE TABLE task_files (
         task_id TEXT NOT NULL REFERENCES tasks ON DELETE CASCADE,
         digest TEXT NOT NULL,
