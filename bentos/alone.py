@@ -6,6 +6,7 @@ and its supervisor goes on accepting connections for a worker that has stopped.
 
 import contextlib
 import importlib
+import logging
 import os
 import signal
 import socket
@@ -19,6 +20,8 @@ from shokado.specs.settings import settings
 # Longer than callers and balancers keep an idle connection, so that it is they who close it.
 KEEP_ALIVE_S = 75
 
+log = logging.getLogger("shokado")
+
 
 def serve_alone(name: str, host: str, port: int) -> None:
     import uvicorn
@@ -28,7 +31,9 @@ def serve_alone(name: str, host: str, port: int) -> None:
         settings.cache_clear()
     # Uvicorn ends by raising the signal again, which would make a clean stop look like a kill.
     signal.signal(signal.SIGTERM, _exit_cleanly)
-    with service_app(name) as app:
+    with _application(name) as app:
+        if not settings().s3_bucket:
+            log.warning("With no SHOKADO_S3_BUCKET, every service needs the same SHOKADO_HOME.")
         uvicorn.run(
             app,
             host=host,
@@ -42,7 +47,7 @@ def serve_alone(name: str, host: str, port: int) -> None:
 
 
 @contextlib.contextmanager
-def service_app(name: str) -> Iterator[Any]:
+def _application(name: str) -> Iterator[Any]:
     """The service as an ASGI application that calls the others at `service_urls`."""
     with tempfile.TemporaryDirectory(prefix="shokado-metrics-") as metrics:
         os.environ["PROMETHEUS_MULTIPROC_DIR"] = metrics

@@ -5,8 +5,8 @@ allows a class one method, and a service has several models on one GPU, and stre
 """
 
 import os
-import subprocess
 import sys
+from subprocess import Popen
 from typing import Any
 
 import modal
@@ -15,9 +15,10 @@ from shokado.bentos import packaging
 from shokado.specs.services import CALLEES, SERVICES
 from shokado.specs.settings import settings
 
-PORT = 3000
+HOST, PORT = "0.0.0.0", 3000
 MODELS_FOLDER = "/models"
-SOURCE_FOLDER = "/opt/shokado"
+SOURCE_FOLDER = "/root"  # Modal puts it on Python's path.
+SECRET_KEYS = ("API_KEYS", "SERVICE_SECRET", "SERVICE_HEADERS", "DATABASE_URL", "S3_BUCKET")
 COLD_START_S = 1800
 IDLE_S = 600
 # Modal scales on requests, and a worker gets none.
@@ -25,6 +26,7 @@ WORKERS = 2
 
 app = modal.App("shokado")
 models = modal.Volume.from_name("shokado-models", create_if_missing=True)
+secret = modal.Secret.from_name("shokado", required_keys=[f"SHOKADO_{k}" for k in SECRET_KEYS])
 
 
 def build_image() -> modal.Image:
@@ -33,7 +35,6 @@ def build_image() -> modal.Image:
     if not modal.is_local():  # A container imports this file again, with no checkout beside it.
         return image
     variables = packaging.gpu_settings() | {
-        "PYTHONPATH": f"{SOURCE_FOLDER}:/root",
         "HF_HOME": MODELS_FOLDER,
         "SHOKADO_PRELOAD_MODELS": "all",
         # Containers have no address of their own, so a stream's calls could not find its gateway.
@@ -60,7 +61,7 @@ def service(cls: type) -> Any:
     most_calls = limits.max_running_requests + limits.max_waiting_requests
     return app.cls(
         image=image,
-        secrets=[modal.Secret.from_name("shokado")],
+        secrets=[secret],
         env=packaging.core_settings(needs.cores),
         volumes={MODELS_FOLDER: models},
         gpu=needs.gpu.modal if needs.gpu else None,
@@ -77,14 +78,14 @@ def service(cls: type) -> Any:
 class Process:
     def command(self) -> list[str]:
         launch = [sys.executable, "-c", "from shokado.cli import main; main()", "serve"]
-        return [*launch, "--service", type(self).__name__, "--host", "0.0.0.0", "--port", str(PORT)]
+        return [*launch, "--service", type(self).__name__, "--host", HOST, "--port", str(PORT)]
 
     def variables(self) -> dict[str, str]:
         return dict(os.environ)
 
     @modal.enter()
     def start(self) -> None:
-        self.process = subprocess.Popen(self.command(), env=self.variables())
+        self.process = Popen(self.command(), env=self.variables())
 
     @modal.exit()
     def drain(self) -> None:

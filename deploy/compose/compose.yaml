@@ -4,17 +4,17 @@ name: shokado
 x-settings: &settings
   SHOKADO_HOME: /data
   HF_HOME: /models
-  SHOKADO_SERVICE_SECRET: ${SHOKADO_SERVICE_SECRET:?run python deploy/keys.py --stores deploy/compose/.env}
+  SHOKADO_SERVICE_SECRET: ${SHOKADO_SERVICE_SECRET:?make it with deploy/keys.py}
   SHOKADO_SERVICE_URLS: >-
     Image=http://image:3000, Audio=http://audio:3000, Video=http://video:3000,
     Document=http://document:3000, Text=http://text:3000
-  SHOKADO_DATABASE_URL: postgresql://shokado:${POSTGRES_PASSWORD:?}@postgres/shokado
+  SHOKADO_DATABASE_URL: postgresql://shokado:${POSTGRES_PASSWORD:?make it with deploy/keys.py}@postgres/shokado
   SHOKADO_KAFKA_SERVERS: kafka:9092
   SHOKADO_S3_BUCKET: shokado
   SHOKADO_S3_ENDPOINT: http://s3:8333
   SHOKADO_S3_PUBLIC_ENDPOINT: http://${SHOKADO_BIND:-127.0.0.1}:8333
-  AWS_ACCESS_KEY_ID: ${AWS_ACCESS_KEY_ID:?}
-  AWS_SECRET_ACCESS_KEY: ${AWS_SECRET_ACCESS_KEY:?}
+  AWS_ACCESS_KEY_ID: ${AWS_ACCESS_KEY_ID:?make it with deploy/keys.py}
+  AWS_SECRET_ACCESS_KEY: ${AWS_SECRET_ACCESS_KEY:?make it with deploy/keys.py}
   AWS_DEFAULT_REGION: us-east-1
 
 x-service: &service
@@ -43,7 +43,7 @@ services:
     command: shokado serve --service Gateway --host 0.0.0.0
     environment:
       <<: *settings
-      SHOKADO_API_KEYS: ${SHOKADO_API_KEYS:?}
+      SHOKADO_API_KEYS: ${SHOKADO_API_KEYS:?make it with deploy/keys.py}
     ports: ["${SHOKADO_BIND:-127.0.0.1}:3000:3000"]
   worker:
     <<: *service
@@ -68,7 +68,7 @@ services:
     image: postgres:17
     environment:
       POSTGRES_USER: shokado
-      POSTGRES_PASSWORD: ${POSTGRES_PASSWORD:?}
+      POSTGRES_PASSWORD: ${POSTGRES_PASSWORD:?make it with deploy/keys.py}
     volumes: [postgres:/var/lib/postgresql/data]
     healthcheck:
       # Over TCP: while it first sets itself up, it answers on its socket alone.
@@ -100,8 +100,8 @@ services:
     image: chrislusf/seaweedfs:4.18
     command: server -dir=/data -s3 -ip=s3 -ip.bind=0.0.0.0
     environment:
-      AWS_ACCESS_KEY_ID: ${AWS_ACCESS_KEY_ID:?}
-      AWS_SECRET_ACCESS_KEY: ${AWS_SECRET_ACCESS_KEY:?}
+      AWS_ACCESS_KEY_ID: ${AWS_ACCESS_KEY_ID:?make it with deploy/keys.py}
+      AWS_SECRET_ACCESS_KEY: ${AWS_SECRET_ACCESS_KEY:?make it with deploy/keys.py}
     volumes: [s3:/data]
     # Clients send large files straight here, to presigned addresses.
     ports: ["${SHOKADO_BIND:-127.0.0.1}:8333:8333"]

@@ -11,6 +11,8 @@ import secrets
 import sys
 from pathlib import Path
 
+from prometheus_client.parser import text_string_to_metric_families
+
 from shokado.specs.services import CALLEES
 from tests.support.server import free_port, launched_server, wait_until_ready
 
@@ -47,3 +49,11 @@ class Fleet:
 
     def __exit__(self, *_):
         self._stack.close()
+
+
+def metric(server, name, **labels):
+    """The sum of the series that have these labels, or None where there is no such series."""
+    families = text_string_to_metric_families(server.http.get("/metrics").text)
+    samples = [one for family in families for one in family.samples if one.name == name]
+    values = [one.value for one in samples if labels.items() <= one.labels.items()]
+    return sum(values) if values else None
