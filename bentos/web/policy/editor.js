@@ -43,7 +43,10 @@ export function editor(element, onEdit) {
     });
     for (const { element } of drawn.slice(rows.length)) element.remove();
     drawn = rows;
-    area.setAttribute("aria-invalid", faults.some(({ severity }) => severity === "error"));
+    area.setAttribute(
+      "aria-invalid",
+      faults.some(({ severity }) => severity === "error"),
+    );
   }
 
   const row = (text, fault) =>

@@ -12,7 +12,8 @@ import { editor, toneOf } from "./editor.js";
 import { replayReport } from "./replay.js";
 
 const SETTLE_MS = 350;
-const REPLAY_HINT = "See which of the last 1,000 verdicts this draft would change, before you publish it.";
+const REPLAY_HINT =
+  "See which of the last 1,000 verdicts this draft would change, before you publish it.";
 
 const sheet = editor($("#editor"), edited);
 const source = () => sheet.area.value;
@@ -24,15 +25,28 @@ let [timer, draft] = [0, new AbortController()];
 
 function report(error) {
   if (wasAborted(error)) return;
-  fill($("#problem"), failure(error, button("Dismiss", () => fill($("#problem")), "small")));
+  fill(
+    $("#problem"),
+    failure(
+      error,
+      button("Dismiss", () => fill($("#problem")), "small"),
+    ),
+  );
 }
 
 function edited() {
   draft.abort();
   draft = new AbortController();
   clearTimeout(timer);
-  fill($("#replayed"), hint(mayEdit ? REPLAY_HINT : "Replaying and publishing need an admin's key."));
-  $("#draft-title").textContent = isChanged() ? (mayEdit ? "Draft" : "An earlier version") : `Version ${inForce.version}`;
+  fill(
+    $("#replayed"),
+    hint(mayEdit ? REPLAY_HINT : "Replaying and publishing need an admin's key."),
+  );
+  $("#draft-title").textContent = isChanged()
+    ? mayEdit
+      ? "Draft"
+      : "An earlier version"
+    : `Version ${inForce.version}`;
   if (!mayEdit) return fill($("#validity"), badge("Read only"));
   forThisTab.set("draft", isChanged() ? JSON.stringify({ source: source(), basedOn }) : "");
   setValidity(false, badge("Checking…"));
@@ -53,7 +67,10 @@ async function check() {
     const { valid, faults } = await api("/v1/policy/check", options);
     const errors = faults.filter(({ severity }) => severity === "error").length;
     const warned = faults.length > 0 && badge(plural(faults.length, "warning"), "warn");
-    setValidity(valid, valid ? warned || badge("Valid", "good") : badge(plural(errors, "error"), "bad"));
+    setValidity(
+      valid,
+      valid ? warned || badge("Valid", "good") : badge(plural(errors, "error"), "bad"),
+    );
     sheet.showFaults(faults);
     fill($("#faults"), faults.map(faultRow));
   } catch (error) {
@@ -66,7 +83,11 @@ async function check() {
 const faultRow = (fault) =>
   h(
     "button",
-    { type: "button", class: `fault ${toneOf(fault)}`, onclick: () => sheet.goTo(fault.line ?? 1, fault.column) },
+    {
+      type: "button",
+      class: `fault ${toneOf(fault)}`,
+      onclick: () => sheet.goTo(fault.line ?? 1, fault.column),
+    },
     h("strong", {}, fault.line ? `Line ${fault.line}` : "Policy"),
     fault.message,
   );
@@ -79,17 +100,25 @@ async function replay() {
     const options = { json: { source: source() }, signal: draft.signal };
     fill($("#replayed"), replayReport(await api("/v1/policy/replay", options)));
   } catch (error) {
-    if (!wasAborted(error)) fill($("#replayed"), failure(error, button("Try again", replay, "small")));
+    if (!wasAborted(error))
+      fill($("#replayed"), failure(error, button("Try again", replay, "small")));
   }
 }
 
 async function publish() {
   if (!isValid || !isChanged()) return;
   const text = "It applies to every task from now on. You can go back to any earlier version.";
-  const answer = await confirm({ title: "Publish this policy?", text, action: "Publish", asksWhy: true });
+  const answer = await confirm({
+    title: "Publish this policy?",
+    text,
+    action: "Publish",
+    asksWhy: true,
+  });
   if (!answer) return;
   try {
-    await takeUp(await api("/v1/policy", { json: { source: source(), based_on: basedOn, ...answer } }));
+    await takeUp(
+      await api("/v1/policy", { json: { source: source(), based_on: basedOn, ...answer } }),
+    );
   } catch (error) {
     report(error);
     if (error.code !== "conflict") return;
@@ -101,7 +130,8 @@ async function publish() {
 
 async function rollBack(version) {
   const text = `A copy of it is published as a new version.${isChanged() ? " Your draft is discarded." : ""}`;
-  if (!(await confirm({ title: `Go back to version ${version}?`, text, action: "Roll back" }))) return;
+  if (!(await confirm({ title: `Go back to version ${version}?`, text, action: "Roll back" })))
+    return;
   await api("/v1/policy/rollback", { json: { version } }).then(takeUp).catch(report);
 }
 
@@ -120,7 +150,9 @@ function setDraft(text, version = inForce.version) {
 }
 
 const mayDiscard = () =>
-  !mayEdit || !isChanged() || confirm({ title: "Discard your draft?", text: "It has not been published.", action: "Discard" });
+  !mayEdit ||
+  !isChanged() ||
+  confirm({ title: "Discard your draft?", text: "It has not been published.", action: "Discard" });
 
 async function openVersion(version) {
   if (!(await mayDiscard())) return;
@@ -132,14 +164,23 @@ function versionRow({ version, name, note, published_at, error }) {
   return h(
     "div",
     { class: "version", role: "group", "aria-label": `Version ${version}` },
-    h("div", { class: "row" }, h("strong", {}, `Version ${version}`), isInForce && badge("In force", "good")),
+    h(
+      "div",
+      { class: "row" },
+      h("strong", {}, `Version ${version}`),
+      isInForce && badge("In force", "good"),
+    ),
     h(
       "div",
       { class: "row" },
       !error && button("Open", () => openVersion(version), "quiet small"),
       !error && !isInForce && mayEdit && button("Roll back", () => rollBack(version), "small"),
     ),
-    h("p", { class: "muted small" }, error ?? [`${name} · `, h("bdi", {}, note), published_at && [" · ", when(published_at)]]),
+    h(
+      "p",
+      { class: "muted small" },
+      error ?? [`${name} · `, h("bdi", {}, note), published_at && [" · ", when(published_at)]],
+    ),
   );
 }
 
@@ -155,7 +196,12 @@ async function addLogo({ target }) {
   if (!file) return;
   try {
     const { file_id } = await api("/v1/files", { form: { file } });
-    const name = file.name.replace(/\.[^.]*$/, "").toLowerCase().match(/[a-z0-9]+/g)?.join("-").slice(0, 60);
+    const name = file.name
+      .replace(/\.[^.]*$/, "")
+      .toLowerCase()
+      .match(/[a-z0-9]+/g)
+      ?.join("-")
+      .slice(0, 60);
     const table = `[[logos]]\nname = "${name ?? "logo"}"\ncategory = "logos"\nexamples = ["${file_id}"]\n`;
     setDraft(`${source().trimEnd()}\n\n${table}`, basedOn);
     sheet.goTo(source().split("\n").length - 2);
@@ -182,7 +228,10 @@ async function start() {
 
 $("#replay").addEventListener("click", replay);
 $("#publish").addEventListener("click", publish);
-$("#discard").addEventListener("click", async () => (await mayDiscard()) && setDraft(inForce.source));
+$("#discard").addEventListener(
+  "click",
+  async () => (await mayDiscard()) && setDraft(inForce.source),
+);
 $("#add-logo").addEventListener("click", () => $("#logo-file").click());
 $("#logo-file").addEventListener("change", addLogo);
 shortcuts({

@@ -11,7 +11,11 @@ const change = (one) =>
   h(
     "div",
     { class: "change" },
-    h("span", { class: "clipped" }, taskLink("review", one.task_id, h("bdi", {}, one.about || shortId(one.task_id)))),
+    h(
+      "span",
+      { class: "clipped" },
+      taskLink("review", one.task_id, h("bdi", {}, one.about || shortId(one.task_id))),
+    ),
     arrow(one),
     h(
       "span",
@@ -24,11 +28,28 @@ const change = (one) =>
 export function replayReport({ replayed, changed, moves, changes, not_replayed: skipped }) {
   const caveat =
     skipped.length > 0 &&
-    h("p", { class: "notice warn" }, `A replay runs no detector, so it does not show your changes to ${skipped.join(" and ")}.`);
-  if (!replayed) return [h("p", { class: "muted" }, "There are no past tasks to replay yet."), caveat];
+    h(
+      "p",
+      { class: "notice warn" },
+      `A replay runs no detector, so it does not show your changes to ${skipped.join(" and ")}.`,
+    );
+  if (!replayed)
+    return [h("p", { class: "muted" }, "There are no past tasks to replay yet."), caveat];
   return [
-    h("p", {}, h("span", { class: "figure" }, number(changed)), ` of ${plural(replayed, "verdict")} would change`),
-    moves.map((move) => h("div", { class: "row between" }, arrow(move), h("span", { class: "numeric" }, number(move.tasks)))),
+    h(
+      "p",
+      {},
+      h("span", { class: "figure" }, number(changed)),
+      ` of ${plural(replayed, "verdict")} would change`,
+    ),
+    moves.map((move) =>
+      h(
+        "div",
+        { class: "row between" },
+        arrow(move),
+        h("span", { class: "numeric" }, number(move.tasks)),
+      ),
+    ),
     caveat,
     changes.length > 0 && h("div", { class: "changes scrolls" }, changes.map(change)),
   ];

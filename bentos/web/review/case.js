@@ -9,7 +9,7 @@ import { pagedView } from "./paged.js";
 import { withQuotesMarked } from "./quotes.js";
 import { timedView } from "./timed.js";
 
-export const titleOf = ({ task, file_names }, number = 0) =>
+const titleOf = ({ task, file_names }, number) =>
   file_names[number] || (file_names.length ? shortId(task.task_id) : "Text");
 
 const factsOf = (file) => [
@@ -38,7 +38,11 @@ export function caseView(shown, { signal, fileNumber, open, onDecide, onReverse 
   const view = file ? (file.view === "pages" ? pagedView : timedView)(shown, options) : {};
   const facts = (file ? factsOf(file) : []).filter(Boolean).map((fact) => `${fact} · `);
   const otherFile = (name, at) =>
-    h("button", { type: "button", title: name, "aria-pressed": at === fileNumber, onclick: () => open(at) }, `File ${at + 1}`);
+    h(
+      "button",
+      { type: "button", title: name, "aria-pressed": at === fileNumber, onclick: () => open(at) },
+      `File ${at + 1}`,
+    );
   const typed = task.result?.evidence.filter(({ origin }) => origin === "text") ?? [];
 
   const content = h(
@@ -48,11 +52,23 @@ export function caseView(shown, { signal, fileNumber, open, onDecide, onReverse 
       "header",
       {},
       h("h2", { class: "verbatim" }, h("bdi", {}, titleOf(shown, fileNumber))),
-      h("p", { class: "muted small" }, facts, when(task.finished_at), " · ", taskLink("status", task.task_id, "Timeline")),
+      h(
+        "p",
+        { class: "muted small" },
+        facts,
+        when(task.finished_at),
+        " · ",
+        taskLink("status", task.task_id, "Timeline"),
+      ),
     ),
     names.length > 1 && h("div", { class: "segmented scrolls" }, names.map(otherFile)),
     file_error && h("p", { class: "notice warn" }, `The file cannot be shown. ${file_error}`),
-    text && h("div", { class: "page-text sent-text verbatim scrolls", tabindex: 0, dir: "auto" }, withQuotesMarked(text, typed)),
+    text &&
+      h(
+        "div",
+        { class: "page-text sent-text verbatim scrolls", tabindex: 0, dir: "auto" },
+        withQuotesMarked(text, typed),
+      ),
     view.element,
   );
   view.start?.();

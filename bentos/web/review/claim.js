@@ -28,9 +28,9 @@ const send = ({ taskId, name }, method) =>
 
 /** Claims a task and keeps the claim. `onLost(refusal)` is called if another reviewer gets it. */
 export async function hold(taskId, onLost) {
-  await release();
+  const freed = held?.taskId === taskId && held.name === reviewer() ? stopRenewing() : release();
   const mine = (held = { taskId, name: reviewer(), onLost });
-  await (mine.sending = renew(mine));
+  await (mine.sending = freed.then(() => renew(mine)));
 }
 
 async function renew(mine) {
@@ -72,4 +72,5 @@ field.addEventListener("change", () => {
 for (const type of ["keydown", "pointermove", "timeupdate"]) {
   addEventListener(type, () => (lastActive = Date.now()), { capture: true, passive: true });
 }
-addEventListener("pagehide", release);
+// A page that is closing cannot wait for anything.
+addEventListener("pagehide", () => held && send(held, "DELETE").catch(() => {}));

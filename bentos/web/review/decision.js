@@ -23,7 +23,16 @@ const standingNotice = (review, onReverse) =>
     "div",
     { class: `notice stack tight ${TONES[review.verdict]}` },
     h("strong", {}, OUTCOMES[review.verdict], review.category && ` as ${review.category}`),
-    h("p", {}, "By ", h("bdi", {}, review.reviewer), ", ", when(review.decided_at), ". ", placeOf(review)),
+    h(
+      "p",
+      {},
+      "By ",
+      h("bdi", {}, review.reviewer),
+      ", ",
+      when(review.decided_at),
+      ". ",
+      placeOf(review),
+    ),
     review.note && h("p", { class: "verbatim" }, review.note),
     h("div", { class: "row" }, button("Reverse", onReverse, "small")),
   );
@@ -35,7 +44,7 @@ export function decisionPanel({ task, file }, { onDecide, onReverse, mark, onSpa
     list: "categories",
     pattern: CATEGORY_PATTERN,
     title: "Lower-case letters, digits, - _ and /",
-    placeholder: "Choose, or name a new one",
+    placeholder: "Pick or add",
     autocapitalize: "none",
     value: Object.keys(task.result?.categories ?? {})[0],
   });
@@ -80,10 +89,14 @@ export function decisionPanel({ task, file }, { onDecide, onReverse, mark, onSpa
   }
 
   const marks = isTimed
-    ? [keyed("From here", "i", () => mark("start"), "small"), keyed("To here", "o", () => mark("end"), "small")]
+    ? [
+        keyed("From here", "i", () => mark("start"), "small"),
+        keyed("To here", "o", () => mark("end"), "small"),
+      ]
     : isPaged && keyed("This page", "i", () => mark("page"), "small");
   // Enter leaves a field, so that the next key decides.
-  const onkeydown = ({ key, target }) => key === "Enter" && target.matches("input") && target.blur();
+  const onkeydown = ({ key, target }) =>
+    key === "Enter" && target.matches("input") && target.blur();
   const element = h(
     "section",
     { class: "card stack decision", onkeydown },
@@ -103,9 +116,18 @@ export function decisionPanel({ task, file }, { onDecide, onReverse, mark, onSpa
         h("div", { class: "row between" }, "Where it violates", placed),
         h("div", { class: "row" }, marks),
       ),
-    file && file.view !== "audio" && h("label", { class: "row small" }, bank, "A block also stops its copies"),
+    file &&
+      file.view !== "audio" &&
+      h("label", { class: "row small" }, bank, "A block also stops its copies"),
     h("div", { class: "pair verdicts" }, verdicts),
   );
   fill(placed, "Not marked");
-  return { element, decide, lock, setMark, clear: () => setPlace({}), chooseCategory: () => category.select() };
+  return {
+    element,
+    decide,
+    lock,
+    setMark,
+    clear: () => setPlace({}),
+    chooseCategory: () => category.select(),
+  };
 }

@@ -52,7 +52,8 @@ export function evidencePanel(task, goTo) {
       "p",
       { class: "muted small" },
       "Nothing reached a threshold.",
-      highest.length > 0 && ` Highest: ${highest.map(([n, v]) => `${n} ${v.toFixed(2)}`).join(", ")}.`,
+      highest.length > 0 &&
+        ` Highest: ${highest.map(([n, v]) => `${n} ${v.toFixed(2)}`).join(", ")}.`,
     );
   const fact = (name, value) => [h("dt", {}, name), h("dd", {}, value)];
   const body = () => [
@@ -72,7 +73,12 @@ export function evidencePanel(task, goTo) {
   const element = h(
     "section",
     { class: "card stack evidence" },
-    h("div", { class: "row between" }, h("h2", {}, "Evidence"), result && verdictBadge(result.verdict)),
+    h(
+      "div",
+      { class: "row between" },
+      h("h2", {}, "Evidence"),
+      result && verdictBadge(result.verdict),
+    ),
     result ? body() : withoutVerdict(task),
   );
 

@@ -11,7 +11,13 @@ const HAVE_NO_HEAT = ["logos", "pdq"];
 export const toggleButton = (label, key, onclick) =>
   h(
     "button",
-    { type: "button", class: "button small", "aria-pressed": false, "aria-keyshortcuts": key, onclick },
+    {
+      type: "button",
+      class: "button small",
+      "aria-pressed": false,
+      "aria-keyshortcuts": key,
+      onclick,
+    },
     label,
     h("kbd", { "aria-hidden": true }, key),
   );
@@ -21,7 +27,11 @@ export function frame({ task }, signal) {
   const canvas = h("canvas", { class: "heat", hidden: true });
   const holder = h("div", { class: "holder" });
   const state = h("div", { class: "state" });
-  const cover = h("button", { type: "button", class: "cover", onclick: reveal }, "Blurred. Show it");
+  const cover = h(
+    "button",
+    { type: "button", class: "cover", onclick: reveal },
+    "Blurred. Show it",
+  );
   const picture = h("div", { class: "picture" }, holder, canvas, boxes);
   const element = h("div", { class: "frame blurred" }, picture, cover, state);
   const revealButton = toggleButton("Show", "r", reveal);
@@ -69,8 +79,8 @@ export function frame({ task }, signal) {
     };
     try {
       const { cells, peak, detector } = await api(taskPath(task.task_id, "/case/heat"), options);
-      paint(canvas, cells);
-      legend.textContent = `Warmer regions score higher with ${detector}; the highest is ${peak.toFixed(2)}.`;
+      paint(canvas, cells, peak);
+      legend.textContent = `The warmest region scores ${peak.toFixed(2)} with the ${detector} detector.`;
     } catch (error) {
       if (!wasAborted(error)) legend.textContent = error.message;
     }
@@ -97,7 +107,17 @@ export function frame({ task }, signal) {
     setStyle(picture, { "--ratio": width / height });
   }
 
-  return { element, revealButton, heatButton, heatRow, reveal, toggleHeat, show, setState, setMedia };
+  return {
+    element,
+    revealButton,
+    heatButton,
+    heatRow,
+    reveal,
+    toggleHeat,
+    show,
+    setState,
+    setMedia,
+  };
 }
 
 const outline = ({ box, category, score }) =>
@@ -108,9 +128,11 @@ const outline = ({ box, category, score }) =>
   );
 
 /** One pixel a cell. The browser smooths it as it stretches it over the picture. */
-function paint(canvas, cells) {
+function paint(canvas, cells, peak) {
+  // Where even the best window scores low, the colours stay faint.
+  const opacity = 70 + 105 * Math.min(1, 2 * peak);
   [canvas.width, canvas.height, canvas.hidden] = [cells[0].length, cells.length, false];
-  const colours = cells.flat().flatMap((heat) => [255, 220 * (1 - heat), 0, 175 * heat ** 2]);
+  const colours = cells.flat().flatMap((heat) => [255, 220 * (1 - heat), 0, opacity * heat ** 2]);
   const pixels = new ImageData(Uint8ClampedArray.from(colours), canvas.width);
   canvas.getContext("2d").putImageData(pixels, 0, 0);
 }

@@ -32,7 +32,15 @@ export const table = (headings, rows, label) =>
     h(
       "table",
       { class: "table" },
-      h("thead", {}, h("tr", {}, headings.map((name) => h("th", { scope: "col" }, name)))),
+      h(
+        "thead",
+        {},
+        h(
+          "tr",
+          {},
+          headings.map((name) => h("th", { scope: "col" }, name)),
+        ),
+      ),
       h("tbody", {}, rows),
     ),
   );

@@ -8,7 +8,8 @@ import { OUTCOMES, shortId, table, taskLink, verdictBadge } from "./labels.js";
 
 const HEADINGS = ["When", "Task", "Detectors", "Decision", "Reviewer", "Note", "State"];
 const panel = $("#log");
-const moment = (iso) => new Date(iso).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
+const moment = (iso) =>
+  new Date(iso).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
 
 async function download() {
   const href = await blobUrl("/v1/reviews.csv");
@@ -21,7 +22,14 @@ export async function showLog({ reverse, report }) {
   const again = () => showLog({ reverse, report });
   const state = (review) =>
     review.reversed_at
-      ? [badge("Reversed"), h("div", { class: "muted small" }, `${review.reversed_by}, ${moment(review.reversed_at)}`)]
+      ? [
+          badge("Reversed"),
+          h(
+            "div",
+            { class: "muted small" },
+            `${review.reversed_by}, ${moment(review.reversed_at)}`,
+          ),
+        ]
       : button("Reverse", () => reverse(review.task_id).catch(report).then(again), "small");
   const row = (review) =>
     h(
@@ -29,9 +37,17 @@ export async function showLog({ reverse, report }) {
       { class: review.reversed_at && "reversed" },
       [
         moment(review.decided_at),
-        taskLink("review", review.task_id, h("bdi", {}, review.file_name || shortId(review.task_id))),
+        taskLink(
+          "review",
+          review.task_id,
+          h("bdi", {}, review.file_name || shortId(review.task_id)),
+        ),
         OUTCOMES[review.machine_verdict] ?? "None",
-        [verdictBadge(review.verdict), " ", [review.category, placeOf(review)].filter(Boolean).join(", ")],
+        [
+          verdictBadge(review.verdict),
+          " ",
+          [review.category, placeOf(review)].filter(Boolean).join(", "),
+        ],
         h("bdi", {}, review.reviewer),
         [review.note, ...review.notes].filter(Boolean).join(" "),
         state(review),
@@ -42,11 +58,19 @@ export async function showLog({ reverse, report }) {
     const { reviews, next } = await api("/v1/reviews", { query: { before } });
     const all = [...earlier, ...reviews];
     if (!all.length) {
-      return fill(panel, empty("No decisions yet", "Each one is logged here, with who made it and when."));
+      return fill(
+        panel,
+        empty("No decisions yet", "Each one is logged here, with who made it and when."),
+      );
     }
     fill(
       panel,
-      h("div", { class: "row between" }, h("h2", {}, "Decisions"), button("Export as CSV", () => download().catch(report), "small")),
+      h(
+        "div",
+        { class: "row between" },
+        h("h2", {}, "Decisions"),
+        button("Export as CSV", () => download().catch(report), "small"),
+      ),
       table(HEADINGS, all.map(row), "The decision log"),
       next && button("Show older ones", () => load(all, next).catch(report)),
     );

@@ -5,7 +5,7 @@ import { $, fill, h } from "../shared/dom.js";
 import { plural } from "../shared/format.js";
 import { shortcuts } from "../shared/shortcuts.js";
 import { button, empty, failure, loading, toast } from "../shared/states.js";
-import { caseView, titleOf } from "./case.js";
+import { caseView } from "./case.js";
 import { hold, release, reviewer, stopRenewing } from "./claim.js";
 import { OUTCOMES, rememberTask, taskInAddress, taskPath } from "./labels.js";
 import { showLog } from "./log.js";
@@ -17,7 +17,11 @@ const desk = $("#case");
 // A decision is sent in the background, so that the next task opens at once.
 const sending = new Set();
 const decided = [];
-const queue = queuePanel({ onOpen: open, onFilter: openFirst, isHidden: (id) => sending.has(id) });
+const queue = queuePanel({
+  onOpen: open,
+  onFilter: () => openFirst(),
+  isHidden: (id) => sending.has(id),
+});
 let visit = new AbortController();
 let [current, openId, isIdle] = [null, null, false];
 
@@ -33,7 +37,10 @@ function clearDesk(taskId, ...content) {
 
 function showFailure(error, signal, retry) {
   if (signal.aborted || wasAborted(error)) return;
-  const actions = [button("Try again", retry, "small"), openId && button("Go to the queue", openFirst, "small")];
+  const actions = [
+    button("Try again", retry, "small"),
+    openId && button("Go to the queue", () => openFirst(), "small"),
+  ];
   fill(desk, h("div", { class: "whole" }, failure(error, ...actions)));
 }
 
@@ -60,7 +67,7 @@ async function open(taskId, fileNumber = 0, onlyIfFree = false) {
       signal,
       fileNumber,
       open: (number) => open(taskId, number),
-      onDecide: (decision) => decide(taskId, titleOf(shown), decision),
+      onDecide: (decision) => decide(taskId, shown.file_names[0] || "the text", decision),
       onReverse: () => reverse(taskId).then(() => open(taskId), report),
     });
     if (taken) current.decision.lock(taken);
@@ -71,12 +78,12 @@ async function open(taskId, fileNumber = 0, onlyIfFree = false) {
 }
 
 /** Opens the first task, or the one that has moved up to `place` in the list. */
-async function openFirst(place) {
+async function openFirst(place = 0) {
   const signal = clearDesk(null, loading("Looking for a task…"));
   try {
     await Promise.all([queue.refresh(), release()]);
   } catch (error) {
-    return showFailure(error, signal, openFirst);
+    return showFailure(error, signal, () => openFirst());
   }
   if (signal.aborted) return;
   const next = queue.items()[place] ?? queue.items()[0];
@@ -84,7 +91,10 @@ async function openFirst(place) {
   const held = queue.heldByOthers();
   const others = held ? `Other reviewers hold ${plural(held, "task")}. ` : "";
   const hint = `${others}New tasks that match the filters open here by themselves.`;
-  clearDesk(null, empty("Nothing is waiting", hint, button("Look through allowed tasks", showAllowed)));
+  clearDesk(
+    null,
+    empty("Nothing is waiting", hint, button("Look through allowed tasks", showAllowed)),
+  );
   isIdle = true;
 }
 
@@ -96,7 +106,13 @@ function decide(taskId, title, decision) {
     try {
       await stopRenewing();
       const review = await api(taskPath(taskId, "/review"), { json, keepalive: true });
-      toast(`${OUTCOMES[review.verdict]} `, h("bdi", {}, title), ". ", review.notes.join(" "), " Press u to undo.");
+      toast(
+        `${OUTCOMES[review.verdict]} `,
+        h("bdi", {}, title),
+        ". ",
+        review.notes.join(" "),
+        " Press u to undo.",
+      );
       if (review.category) loadCategories().catch(() => {});
       await queue.refresh().catch(() => {});
       return true;
@@ -104,7 +120,15 @@ function decide(taskId, title, decision) {
       error.message = `The decision on ${title} was not saved. ${error.message}`;
       const closing = (action) => () => (notice.remove(), action());
       const again = () => decided.push({ taskId, saved: send() });
-      const notice = report(error, button("Send it again", closing(again), "small"), button("Open it", closing(() => open(taskId)), "small"));
+      const notice = report(
+        error,
+        button("Send it again", closing(again), "small"),
+        button(
+          "Open it",
+          closing(() => open(taskId)),
+          "small",
+        ),
+      );
       return false;
     } finally {
       sending.delete(taskId);
@@ -175,6 +199,16 @@ shortcuts({
   l: ["Switch between the queue and the log", () => showView($("#log").hidden ? "log" : "queue")],
 });
 $("#views").addEventListener("click", ({ target }) => target.value && showView(target.value));
+
+// A control that was clicked gives up the focus, or it would take the next key for itself.
+let usesPointer = false;
+addEventListener("pointerdown", () => (usesPointer = true), true);
+addEventListener("keydown", () => (usesPointer = false), true);
+$("#desk").addEventListener(
+  "click",
+  ({ target }) => usesPointer && target.closest("button")?.blur(),
+);
+$("#desk").addEventListener("change", ({ target }) => usesPointer && target.blur());
 
 // The desk reports a failure of the same cause.
 loadCategories().catch(() => {});

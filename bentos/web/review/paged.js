@@ -12,7 +12,9 @@ import { withQuotesMarked } from "./quotes.js";
 export function pagedView(shown, { signal, fileNumber, onShowing, onMark, reopen }) {
   const { task, file } = shown;
   const evidence = task.result?.evidence ?? [];
-  const flagged = [...new Set(evidence.map(({ page }) => page).filter(Boolean))].sort((a, b) => a - b);
+  const flagged = [...new Set(evidence.map(({ page }) => page).filter(Boolean))].sort(
+    (a, b) => a - b,
+  );
   const isDocument = file.modality === "document";
   const isDrawn = !isDocument || file.format === "pdf";
   const stage = frame(shown, signal);
@@ -35,7 +37,11 @@ export function pagedView(shown, { signal, fileNumber, onShowing, onMark, reopen
     const choice = (_, at) =>
       h(
         "button",
-        { type: "button", "aria-pressed": at === index, onclick: () => showPicture(at, count, found) },
+        {
+          type: "button",
+          "aria-pressed": at === index,
+          onclick: () => showPicture(at, count, found),
+        },
         at + 1,
       );
     fill(others, Array.from({ length: count }, choice));
@@ -89,7 +95,7 @@ export function pagedView(shown, { signal, fileNumber, onShowing, onMark, reopen
   );
   const element = h(
     "div",
-    { class: "stack" },
+    { class: "stack paged" },
     stage.element,
     h("div", { class: "row between" }, pager, tools),
     stage.heatRow,

@@ -14,7 +14,11 @@ export async function whyNotShown(url) {
 
 /** `onState` gets "waiting", "ready" or a Refusal. */
 export function player(file, { onTime, onState }) {
-  const element = h(file.view, { playsinline: true, preload: "auto", disablepictureinpicture: true });
+  const element = h(file.view, {
+    playsinline: true,
+    preload: "auto",
+    disablepictureinpicture: true,
+  });
   const lastPart = Math.max(0, Math.ceil(file.duration_s / file.part_s) - 1);
   const partUrl = (number) => address(`${file.link}/preview?part=${number}`);
   let asSent = file.plays_as_sent;

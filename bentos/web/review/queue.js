@@ -66,11 +66,7 @@ export function queuePanel({ onOpen, onFilter, isHidden }) {
     if (current) list.scrollTop = current.offsetTop - list.offsetTop - list.clientHeight / 2;
   }
 
-  form.addEventListener("change", ({ target }) => {
-    // Or the next key would pick another option, not decide.
-    if (!target.matches(":focus-visible")) target.blur();
-    onFilter();
-  });
+  form.addEventListener("change", onFilter);
   form.addEventListener("submit", (event) => event.preventDefault());
   $("#queue").open = !matchMedia("(max-width: 1100px)").matches;
   fill(list, loading());

@@ -21,8 +21,11 @@ const STEP_S = 2;
 export function timedView(shown, { signal, fileNumber, onShowing, onMark, reopen }) {
   const { task, file } = shown;
   const evidence = task.result?.evidence ?? [];
-  const moments = evidence.filter(({ time_s }) => time_s != null).sort((a, b) => a.time_s - b.time_s);
-  const endOf = (one) => (one.end_s ?? one.time_s) + (IN_FRAMES.includes(one.origin) ? SEEN_FOR_S : 0);
+  const moments = evidence
+    .filter(({ time_s }) => time_s != null)
+    .sort((a, b) => a.time_s - b.time_s);
+  const endOf = (one) =>
+    (one.end_s ?? one.time_s) + (IN_FRAMES.includes(one.origin) ? SEEN_FOR_S : 0);
   const load = (what) =>
     api(taskPath(task.task_id, `/case/${what}`), { query: { file: fileNumber }, signal });
 
@@ -96,14 +99,19 @@ export function timedView(shown, { signal, fileNumber, onShowing, onMark, reopen
   }
 
   const flag = ({ time_s, end_s, category, score }) =>
-    axis.span({ start_s: time_s, end_s, title: category, tone: score >= 0.9 ? "bad" : "warn" }, category);
+    axis.span(
+      { start_s: time_s, end_s, title: category, tone: score >= 0.9 ? "bad" : "warn" },
+      category,
+    );
+  const unflagged = h("span", { class: "unflagged muted" }, "No moment was flagged.");
   const marked = h("div", { class: "marked" });
-  axis.addTrack("Flagged", apart(moments, endOf).map(flag), marked);
+  axis.addTrack("Flagged", moments.length ? apart(moments, endOf).map(flag) : unflagged, marked);
   if (file.has_audio) {
     const track = axis.addTrack("Sound", waveform([0]));
     load("waveform").then(
       (peaks) => peaks.length && fill(track, waveform(peaks)),
-      (error) => wasAborted(error) || fill(track, h("span", { class: "muted small" }, error.message)),
+      (error) =>
+        wasAborted(error) || fill(track, h("span", { class: "muted small" }, error.message)),
     );
   }
   if (stage) stage.setMedia(playback.element, file.width, file.height);
@@ -135,7 +143,8 @@ export function timedView(shown, { signal, fileNumber, onShowing, onMark, reopen
     reveal: () => stage && stage.reveal(),
     toggleHeat: () => stage && stage.toggleHeat(),
     step: (direction) => playback.seek(playback.now() + direction * STEP_S),
-    nextFlag: () => goTo(moments.find(({ time_s }) => time_s > playback.now() + 0.05) ?? moments[0] ?? {}),
+    nextFlag: () =>
+      goTo(moments.find(({ time_s }) => time_s > playback.now() + 0.05) ?? moments[0] ?? {}),
     mark: (end) => onMark(end, playback.now()),
     showSpan: (span) => fill(marked, span && axis.span({ ...span, tone: "info" })),
   };

@@ -56,18 +56,27 @@ function drawRecent() {
   const row = (task) =>
     h(
       "button",
-      { type: "button", value: task.task_id, "aria-current": task.task_id === shownId, onclick: () => choose(task.task_id) },
+      {
+        type: "button",
+        value: task.task_id,
+        "aria-current": task.task_id === shownId,
+        onclick: () => choose(task.task_id),
+      },
       h("code", {}, shortId(task.task_id)),
       h("span", {}, words(task.kind)),
       h("span", { class: "muted small" }, when(task.created_at)),
       statusBadge(task),
     );
-  update($("#recent"), recent.length ? recent.map(row) : hint("No tasks yet. Submit one to POST /v1/tasks."));
+  update(
+    $("#recent"),
+    recent.length ? recent.map(row) : hint("No tasks yet. Submit one to POST /v1/tasks."),
+  );
 }
 
 async function loadTask() {
   const taskId = shownId;
-  if (!taskId) return update($("#task"), hint("Choose a recent task, or enter the id of any other."));
+  if (!taskId)
+    return update($("#task"), hint("Choose a recent task, or enter the id of any other."));
   const content = await api(taskPath(taskId, "/timeline")).then(taskTimeline, failure);
   if (taskId === shownId) update($("#task"), content);
 }
@@ -106,7 +115,10 @@ shortcuts({
   "/": ["Enter a task's id", () => field.select()],
   j: ["Next recent task", () => move(1)],
   k: ["Previous recent task", () => move(-1)],
-  w: ["Another period", () => setWindow($("#windows [aria-pressed=true] + *") ?? $("#windows button"))],
+  w: [
+    "Another period",
+    () => setWindow($("#windows [aria-pressed=true] + *") ?? $("#windows button")),
+  ],
 });
 fill($("#overview"), loading());
 fill($("#recent"), loading());

@@ -24,14 +24,22 @@ function tiles({ unfinished, running, ended, dead_letters, review }) {
     "div",
     { class: "tiles" },
     tile("Queue depth", sum(unfinished), `${byPriority.join(", ")}; ${number(running)} running`),
-    tile("Tasks ended", sum(ended), `${number(ended.failed ?? 0)} failed; ${plural(dead_letters, "dead letter")} in all`),
+    tile(
+      "Tasks ended",
+      sum(ended),
+      `${number(ended.failed ?? 0)} failed; ${plural(dead_letters, "dead letter")} in all`,
+    ),
     tile(
       "Awaiting review",
       review.waiting,
       `${number(review.claimed)} claimed`,
       review.oldest_at && ["; the oldest came ", when(review.oldest_at)],
     ),
-    tile("Decisions", allow + block, `${number(block)} blocked, ${number(allow)} allowed; ${plural(review.overturned, "overturn")}`),
+    tile(
+      "Decisions",
+      allow + block,
+      `${number(block)} blocked, ${number(allow)} allowed; ${plural(review.overturned, "overturn")}`,
+    ),
   );
 }
 
@@ -39,21 +47,35 @@ function chart({ series, window_s }) {
   const most = Math.max(...series.map(({ verdicts }) => sum(verdicts)));
   const style = window_s > 86_400 ? { weekday: "short", hour: "numeric" } : { timeStyle: "short" };
   const label = ({ start }) => new Date(start).toLocaleString([], style);
-  const told = (verdicts) => VERDICTS.map((name) => `${verdicts[name] ?? 0} ${OUTCOMES[name].toLowerCase()}`);
+  const told = (verdicts) =>
+    VERDICTS.map((name) => `${verdicts[name] ?? 0} ${OUTCOMES[name].toLowerCase()}`);
   const column = (bucket) =>
     h(
       "div",
       { class: "column", title: `From ${label(bucket)}: ${told(bucket.verdicts).join(", ")}` },
       VERDICTS.map((name) =>
-        h("div", { class: TONES[name], style: { height: percent((bucket.verdicts[name] ?? 0) / most, 2) } }),
+        h("div", {
+          class: TONES[name],
+          style: { height: percent((bucket.verdicts[name] ?? 0) / most, 2) },
+        }),
       ),
     );
   return h(
     "div",
-    { class: "chart muted", role: "img", "aria-label": `Verdicts over time; at most ${number(most)} a column` },
-    h("span", {}, `${number(most)} in ${duration(window_s / series.length)}`),
+    {
+      class: "chart muted",
+      role: "img",
+      "aria-label": `Verdicts over time; at most ${number(most)} a column`,
+    },
+    h("span", {}, plural(most, "task")),
     h("div", { class: "columns" }, series.map(column)),
-    h("div", { class: "row between" }, h("span", {}, label(series[0])), h("span", {}, label(series[series.length / 2])), h("span", {}, "now")),
+    h(
+      "div",
+      { class: "row between" },
+      h("span", {}, label(series[0])),
+      h("span", {}, label(series[series.length / 2])),
+      h("span", {}, "now"),
+    ),
   );
 }
 
@@ -80,7 +102,10 @@ function verdictsCard(status) {
     total
       ? [h("div", { class: "row shares" }, VERDICTS.map(share)), chart(status)]
       : nothing("No verdicts in this period."),
-    sum(categories) > 0 && h("div", { class: "bars" }, Object.entries(categories).map(category)),
+    sum(categories) > 0 && [
+      h("h3", {}, "Held or blocked for"),
+      h("div", { class: "bars" }, Object.entries(categories).map(category)),
+    ],
   );
 }
 
@@ -90,8 +115,8 @@ function latencyCard({ latency }) {
       "tr",
       {},
       h("td", {}, words(kind), modality && ` ${modality}`),
-      [number(tasks), ...[waiting.p50_s, total.p50_s, total.p95_s, total.p99_s].map(duration)].map((cell) =>
-        h("td", { class: "numeric" }, cell),
+      [number(tasks), ...[waiting.p50_s, total.p50_s, total.p95_s, total.p99_s].map(duration)].map(
+        (cell) => h("td", { class: "numeric" }, cell),
       ),
     );
   const headings = ["Task", "Done", "Wait p50", "p50", "p95", "p99"];
@@ -99,8 +124,15 @@ function latencyCard({ latency }) {
     "section",
     { class: "card stack latency", "aria-label": "Latency" },
     h("h2", {}, "Latency"),
-    latency.length ? table(headings, latency.map(row), "Latency by task") : nothing("No task was done in this period."),
-    latency.length > 0 && h("p", { class: "muted small" }, "From acceptance to result, the wait for a worker included."),
+    latency.length
+      ? table(headings, latency.map(row), "Latency by task")
+      : nothing("No task was done in this period."),
+    latency.length > 0 &&
+      h(
+        "p",
+        { class: "muted small" },
+        "From acceptance to result, the wait for a worker included.",
+      ),
   );
 }
 

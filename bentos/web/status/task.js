@@ -5,6 +5,7 @@ import { h } from "../shared/dom.js";
 import { duration, percent, plural, words } from "../shared/format.js";
 import { badge } from "../shared/states.js";
 
+const MOST_STEPS = 6;
 const STATUS_TONES = { running: "info", done: "good", failed: "bad" };
 const CALLBACK_TONES = { pending: "warn", delivered: "good", failed: "bad" };
 
@@ -21,13 +22,18 @@ export function taskTimeline({ task, file_name, verdict, events, steps }) {
       h(
         "time",
         { class: "muted small numeric", datetime: at, title: new Date(at).toLocaleString() },
-        place ? `+${duration(Math.max(0, Date.parse(at) - start) / 1000)}` : new Date(at).toLocaleString(),
+        place
+          ? `+${duration(Math.max(0, Date.parse(at) - start) / 1000)}`
+          : new Date(at).toLocaleString(),
       ),
       detail && h("span", { class: "muted small" }, detail),
     );
-  const longest = Math.max(...Object.values(steps));
+  const ranked = Object.entries(steps).sort((a, b) => b[1] - a[1]);
+  const rest = ranked.length > MOST_STEPS + 1 ? ranked.splice(MOST_STEPS) : [];
+  if (rest.length) ranked.push([`${rest.length} more`, rest.reduce((sum, [, s]) => sum + s, 0)]);
+  const longest = Math.max(...ranked.map(([, seconds]) => seconds));
   const step = ([name, seconds]) => [
-    h("span", { class: "clipped" }, words(name)),
+    h("span", { class: "clipped" }, name.replaceAll("_", " ")),
     meter(seconds / (longest || 1), "info"),
     h("span", { class: "numeric muted" }, duration(seconds)),
   ];
@@ -39,11 +45,16 @@ export function taskTimeline({ task, file_name, verdict, events, steps }) {
       file_name && h("bdi", { class: "verbatim" }, file_name),
       statusBadge(task),
       verdict && verdictBadge(verdict),
-      task.finished_at && h("span", { class: "small" }, taskLink("review", task.task_id, "Open in review")),
+      task.finished_at &&
+        h("span", { class: "small" }, taskLink("review", task.task_id, "Open in review")),
     ),
     h("ol", { class: "events" }, events.map(event)),
     task.status === "running" && [
-      h("p", { class: "muted small" }, `${task.step ?? "Working"}, about ${percent(task.progress)}`),
+      h(
+        "p",
+        { class: "muted small" },
+        `${task.step ?? "Working"}, about ${percent(task.progress)}`,
+      ),
       meter(task.progress, "info"),
     ],
     callback &&
@@ -54,8 +65,8 @@ export function taskTimeline({ task, file_name, verdict, events, steps }) {
         `${plural(callback.attempts, "attempt")}. ${callback.error ?? ""}`,
       ),
     longest >= 0 && [
-      h("h3", {}, "Steps", verdict && h("span", { class: "muted" }, ", some side by side")),
-      h("div", { class: "bars" }, Object.entries(steps).map(step)),
+      h("h3", {}, verdict ? "Longest steps, some side by side" : "Longest steps"),
+      h("div", { class: "bars" }, ranked.map(step)),
     ],
   ];
 }
