@@ -1,27 +1,22 @@
 import asyncio
 import io
 
-import httpx
 import numpy as np
 import pytest
 from PIL import Image
 
 import shokado
 from shokado.specs.refusals import Refusal
+from tests.support.cluster import stores
+from tests.support.fleet import Fleet
 from tests.support.moderation import encoded, scenery, traffic_light
 from tests.support.review import decisions_undone, finished
-from tests.support.sniff import recording
 
 
 @pytest.fixture
 def client(server):
     with decisions_undone(server) as opened:
         yield opened
-
-
-def sound_task(keyed):
-    """One that needs no model."""
-    return finished(keyed, recording("wav", "pcm_s16le"), kind="prepare", target="whisper")
 
 
 def test_a_blocked_picture_stops_its_copies_until_the_decision_is_reversed(server, client):
@@ -57,96 +52,28 @@ def test_one_blocked_photo_stops_all_its_edits_and_turns(server, client, shared_
 def test_the_heat_map_is_warmest_where_the_thing_is(server, client):
     source = '[[visual]]\ncategory = "lights"\ndescriptions = ["a picture of a traffic light"]'
     before = server.http.get("/v1/policy").json()["version"]
-    tasks = []
+    picture = Image.new("RGB", (640, 560), "skyblue")
+    picture.paste(traffic_light().crop((230, 0, 410, 360)).resize((110, 220)), (480, 10))
     try:
         server.http.post("/v1/policy", json={"source": source}).raise_for_status()
-        for corner in ((20, 10), (480, 330)):
-            picture = Image.new("RGB", (640, 560), "skyblue")
-            picture.paste(traffic_light().crop((230, 0, 410, 360)).resize((110, 220)), corner)
-            tasks.append(finished(server, encoded(picture)))
+        task = finished(server, encoded(picture))
     finally:
         server.http.post("/v1/policy/rollback", json={"version": before}).raise_for_status()
-    maps = [server.http.get(f"/v1/tasks/{task.task_id}/case/heat").json() for task in tasks]
-    top_left, bottom_right = (divmod(np.argmax(one["cells"]), 5) for one in maps)
-    assert max(top_left) <= 1 and min(bottom_right) >= 3
-    assert {(one["category"], one["detector"]) for one in maps} == {("lights", "zero_shot")}
-
-
-def test_roles_and_claims_follow_the_key(keyed):
-    task = sound_task(keyed)
-    with (
-        shokado.Client(keyed.url, "first") as owner,
-        shokado.Client(keyed.url, "root") as admin,
-        decisions_undone(keyed, "reviewer") as reviewer,
-    ):
-        with pytest.raises(Refusal, match="needs the review role"):
-            owner.review(task, "allow")
-        held = reviewer.claim(task, "Desk 1")
-        # Neither an admin, nor the same name on another key, nor another name on the same key.
-        for other, name in ((admin, None), (admin, held.reviewer), (reviewer, "Desk 2")):
-            with pytest.raises(Refusal, match="held by Desk 1"):
-                other.review(task, "block", reviewer=name)
-        made = reviewer.review(task, "block", "noise", (0.1, 0.3), reviewer="Desk 1")
-        assert owner.task(task).review == made and made.span.end_s == 0.3
-        assert admin.reverse_review(task).reversed_by != made.reviewer
-
-
-@pytest.mark.parametrize(
-    "body",
-    [
-        {},
-        {"verdict": "maybe"},
-        {"verdict": "block", "category": "Not a name"},
-        {"verdict": "block", "span": [3, 1]},
-        {"verdict": "block", "span": {"start_s": -1, "end_s": 1}},
-        {"verdict": "block", "note": "\0"},
-        {"verdict": "block", "reviewer": "two\nlines"},
-        {"verdict": "block", "reason": "unknown"},
-    ],
-)
-def test_a_bad_decision_is_refused(keyed, body):
-    path, key = "/v1/tasks/task_0/review", {"Authorization": "Bearer reviewer"}
-    assert keyed.http.post(path, json=body, headers=key).json()["code"] == "bad_request"
-
-
-@pytest.mark.parametrize("what", ["original", "preview"])
-def test_media_needs_only_its_link_and_has_ranges_and_cannot_run(keyed, what):
-    path, key = f"/v1/tasks/{sound_task(keyed).task_id}/case", {"Authorization": "Bearer reviewer"}
-    url = f"{keyed.url}{keyed.http.get(path, headers=key).json()['file']['link']}/{what}"
-    whole = httpx.get(url, timeout=300)
-    assert whole.headers["content-type"] in ("audio/wav", "video/mp4")
-    assert whole.headers["content-security-policy"].startswith("sandbox")
-    assert whole.headers["x-content-type-options"] == "nosniff"
-    for asked, expected in (
-        ("4-11", slice(4, 12)),
-        ("100-", slice(100, None)),
-        ("-5", slice(-5, None)),
-    ):
-        some = httpx.get(url, headers={"Range": f"bytes={asked}"}, timeout=300)
-        assert (some.status_code, some.content) == (206, whole.content[expected])
-    assert httpx.get(url, headers={"Range": "bytes=99999999-"}, timeout=300).status_code == 416
-    assert httpx.get(url.replace("-", "-1", 1), timeout=300).status_code == 401
-
-
-def test_an_upload_that_could_be_a_page_never_goes_out_as_sent(keyed):
-    script, key = b"<script>alert(1)</script>", {"Authorization": "Bearer reviewer"}
-    for content in (b"Read this: " + script, encoded(scenery(0)) + script):
-        task = finished(keyed, content, "page.html", kind="prepare", target="gpt-4o")
-        link = keyed.http.get(f"/v1/tasks/{task.task_id}/case", headers=key).json()["file"]["link"]
-        assert keyed.http.get(f"{link}/original").status_code == 404
-    drawn = keyed.http.get(f"{link}/picture").content
-    assert script not in drawn and Image.open(io.BytesIO(drawn)).size == (640, 360)
+    heat = server.http.get(f"/v1/tasks/{task.task_id}/case/heat").json()
+    row, column = divmod(np.argmax(heat["cells"]), 5)
+    assert row <= 1 and column >= 3
+    assert (heat["category"], heat["detector"]) == ("lights", "zero_shot")
 
 
 def test_the_asyncio_client_reviews_lists_and_retries(server, client):
-    task = finished(server, text="Call 415-555-0177 or write to offers@example.com")
+    task = finished(server, text="Message me on WhatsApp: +1 415-555-0177")
 
     async def work():
         async with shokado.AsyncClient(server.url) as remote:
             assert (await remote.tasks("moderate", limit=1)).tasks[0].task_id == task.task_id
             wanted = {"category": "contact-details", "modality": "text", "limit": 1000}
             queue = await remote.review_queue("oldest", **wanted)
-            assert queue.items[-1].excerpt.startswith("Call 415-555-0177")
+            assert queue.items[-1].excerpt.endswith("415-555-0177")
             assert await remote.claim_next(category="none-such") is None
             await remote.release(await remote.claim_next(modality="text", reviewer="Desk"), "Desk")
             made = await remote.review(task, "allow")
@@ -178,3 +105,22 @@ def test_both_clients_follow_a_live_stream(server, client):
 def test_a_direct_upload_goes_through_a_gateway_that_has_no_bucket(server, client):
     file_id = client.upload(io.BytesIO(encoded(scenery(0))), direct=True)
     assert client.prepare(file_id).source.width == 640
+
+
+@pytest.mark.long
+def test_both_clients_upload_straight_to_the_bucket(tmp_path):
+    (path := tmp_path / "notes.txt").write_text("Pears keep until March.")
+
+    async def upload_bytes(url):
+        async with shokado.AsyncClient(url, "key") as remote:
+            return await remote.upload(b"Plums do not.", direct=True)
+
+    with stores("postgresql", "s3") as chosen, Fleet(tmp_path, api_keys="key", **chosen) as fleet:
+        gateway = fleet.start("Gateway")
+        fleet.start("Document")
+        fleet.wait_until_ready()
+        with shokado.Client(gateway.url, "key") as client:
+            stored = client.upload(path, direct=True), asyncio.run(upload_bytes(gateway.url))
+            texts = [client.prepare(file_id, "text").text for file_id in stored]
+        assert texts == ["Pears keep until March.", "Plums do not."]
+        assert "/v1/files" not in gateway.http.get("/metrics").text

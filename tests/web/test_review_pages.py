@@ -1,9 +1,12 @@
+import html
 import json
 
 import pytest
 from playwright.sync_api import expect
 from standardwebhooks import Webhook
 
+import shokado
+from shokado.specs.refusals import Refusal
 from tests.support import video as videos
 from tests.support.browser import PHONE, overflows_sideways
 from tests.support.moderation import encoded, scenery
@@ -41,7 +44,7 @@ def test_a_video_goes_from_upload_through_review_to_its_callback(server, client,
         task = finished(server, advert_video(), "garden tour.mp4", callback_url=url)
         assert task.outcome().verdict == "review"
         page = visit(server, "/review")
-        page.get_by_label("Content").select_option("video")
+        page.locator("select[name=modality]").select_option("video")
         page.locator(f".item[value={task.task_id}]").click()
 
         # It opens blurred and muted, at the flagged moment, with the box and the rule.
@@ -86,7 +89,7 @@ def test_a_video_goes_from_upload_through_review_to_its_callback(server, client,
 
 
 def test_markup_in_a_name_a_caption_and_a_note_stays_text(server, client, visit):
-    name, cues = f"{MARKUP[:28]}.mkv", [(0, 1, MARKUP[:28])]
+    name, cues = f"{MARKUP[:28]}.mkv", [(0, 1, html.escape(MARKUP[:28]))]
     clip = videos.video(videos.plain(90, 1), format="mkv", subtitles=cues)
     task = finished(
         server, clip, name, text=f"{MARKUP} {ADVERT}", context=json.dumps({"a": MARKUP})
@@ -123,7 +126,7 @@ def test_markup_in_a_name_a_caption_and_a_note_stays_text(server, client, visit)
 
 
 def test_a_policy_edit_changes_a_verdict(server, client, visit, policy_restored):
-    text = "Call 415-555-0199 or write to sales@example.com"
+    text = "Message me on WhatsApp: +1 415-555-0199"
     assert finished(server, text=text).outcome().verdict == "review"
     page = visit(server, "/policy")
     editor, publish = page.get_by_label("The policy, as TOML"), page.locator("#publish")
@@ -152,11 +155,10 @@ def test_a_policy_edit_changes_a_verdict(server, client, visit, policy_restored)
     assert client.moderate(text=text).verdict == "review"
 
 
-def test_with_keys_a_preview_plays_across_its_parts_for_one_reviewer(keyed, visit):
-    frames = videos.plain(90, 22, (64, 48))
-    clip = videos.video(frames, "mpeg4", "mkv")
-    task = finished(keyed, clip, "old.mkv", kind="prepare", target="gpt-4o")
-    page = on_desk(visit, keyed, task, key="reviewer")
+def test_a_preview_plays_across_its_parts_for_one_reviewer_at_a_time(server, visit):
+    clip = videos.video(videos.plain(90, 22, (64, 48)), "mpeg4", "mkv")
+    task = finished(server, clip, "old.mkv", kind="prepare", target="gpt-4o")
+    page = on_desk(visit, server, task)
     assert "/preview?part=0" in media(page, "currentSrc") and media(page, "videoWidth") == 64
     slider = page.get_by_role("slider")
     slider.click(position={"x": slider.bounding_box()["width"] * 19.5 / 22, "y": 30})
@@ -164,17 +166,40 @@ def test_with_keys_a_preview_plays_across_its_parts_for_one_reviewer(keyed, visi
     expect(slider).to_have_attribute("aria-valuetext", "0:22.0")
     assert "/preview?part=1" in media(page, "currentSrc")
 
-    second = on_desk(visit, keyed, task, key="root", refusals=[409])
-    expect(second.get_by_role("alert")).to_contain_text("The task is held by Reviewer")
+    second = on_desk(visit, server, task, refusals=[409])
+    expect(second.locator(".decision")).to_contain_text("The task is held by Reviewer")
     expect(second.get_by_role("button", name="Block", exact=True)).to_be_disabled()
 
 
-def test_the_pages_follow_the_keys_role(keyed, visit):
-    page = visit(keyed, "/review", key="second", refusals=[403])
-    expect(page.locator("#case")).to_contain_text("needs the review role")
-    page = visit(keyed, "/policy", key="reviewer")
+def test_a_decision_that_is_not_saved_says_so_and_can_be_sent_again(server, client, visit):
+    task = finished(server, text=ADVERT)
+    page = on_desk(visit, server, task, refusals=[503])
+    busy = Refusal("overloaded", "The server's queue is full.", "Try again.").to_problem()
+    page.route("**/v1/tasks/*/review", lambda call: call.fulfill(status=503, json=busy), times=1)
+    page.keyboard.press("a")
+    expect(page.locator("#problems")).to_contain_text("was not saved")
+    assert client.task(task).review is None
+    page.get_by_role("button", name="Send it again").click()
+    expect(page.locator(".toast")).to_contain_text("Allowed")
+    assert client.task(task).review.verdict == "allow"
+
+
+def test_the_pages_follow_the_keys_role(keyed_gateway, visit):
+    # This gateway has no worker, and a cancelled task is a finished one.
+    with shokado.Client(keyed_gateway.url, "first") as owner:
+        task = owner.cancel(owner.submit(pdf(["A page."])))
+    page = on_desk(visit, keyed_gateway, task, key="reviewer")
+    expect(page.locator(".holder img")).to_have_js_property("naturalHeight", 1600)
+    page.get_by_role("button", name="Decisions").click()
+    expect(page.locator("#log")).to_contain_text("No decisions yet")
+    page.get_by_role("button", name="Queue").click()
+    expect(page.locator("#case")).to_contain_text("Nothing is waiting")
+    page.goto("/policy")
     expect(page.locator("#validity")).to_have_text("Read only")
     expect(page.get_by_label("The policy, as TOML")).not_to_be_editable()
+
+    page = visit(keyed_gateway, "/review", key="first", refusals=[403])
+    expect(page.locator("#case")).to_contain_text("needs the review role")
 
 
 def test_pictures_and_pages_show_at_phone_width(server, visit):

@@ -1,0 +1,1 @@
+from tests.support.cluster import either_database  # noqa: F401
