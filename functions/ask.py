@@ -28,7 +28,8 @@ LEAST_SEGMENT_S = 60
 CITE_INSTRUCTION = "Answer from the material above only, and name the page or time that shows it."
 NOTHING_TO_READ = "The file holds no speech, text or picture that this model can read."
 _ASKS_FOR_SUMMARY = re.compile(
-    r"summar|overview|recap|outline|what happens|\bis (this|the|it)\b.*\babout\b|总结|概括|摘要",
+    r"summar|overview|recap|outline|what happens|\bis (this|the|it)\b.{0,200}\babout\b"
+    r"|总结|概括|摘要",
     re.I,
 )
 

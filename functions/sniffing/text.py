@@ -32,7 +32,7 @@ RARE = re.compile(
     "[^\t\n\r -~\xa0-\u024f\u0370-\u06ff\u0900-\u0e7f\u1e00-\u1eff\u2000-\u22ff\u2460-\u27bf"
     "\u3000-\u30ff\u4e00-\u9fff\uac00-\ud7a3\uff00-\uff9f\U0001f300-\U0001faff]"
 )
-TABLE_RULE = r"^ *\|? *:?-{2,}:? *\|[-:| ]*\r?$"
+TABLE_RULE = r"^ *+\|? *+:?-{2,}+:? *+\|[-:| ]*+\r?$"
 # A Markdown heading has a blank line after it more often than not; an export's notes do not.
 LEADING_COMMENTS = re.compile(r"\A(?:# [^\n]*\n)++(?=[^\s*+-])")
 MARKDOWN = re.compile(

@@ -31,7 +31,7 @@ class Guarded:
     @contextlib.contextmanager
     def switched(self, **values):
         for name, value in values.items():
-            (self.switches / name).write_text(str(value))
+            (self.switches / name).write_text(json.dumps(value))
         try:
             yield
         finally:

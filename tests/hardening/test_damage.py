@@ -67,5 +67,6 @@ def test_every_public_file(guarded, shared_data, tmp_path):
         (p.name, p.read_bytes()) for p in paths if p.name not in ("SOURCE.txt", "manifest.json")
     ]
     assert len(files) * 10 >= 1000
-    with guarded.switched(decode_timeout_s=120):
+    # OCR reads a drawn page, never the damaged bytes, and would take most of the time.
+    with guarded.switched(decode_timeout_s=120, ocr="never"):
         outcomes_of(guarded, files, 10, os.environ.get("DAMAGE_SEED", 0), tmp_path)

@@ -15,6 +15,16 @@ from tests.support.upstream import recording_upstream
 
 pytestmark = pytest.mark.long
 SECONDS = int(os.environ.get("FUZZ_SECONDS", 60))
+# Two refusals are 5xx by design: direct uploads with no S3, and a stream past `max_streams`.
+CONFIG = """
+[[operations]]
+include-path-regex = "^/v1/uploads"
+checks.not_a_server_error.expected-statuses = ["2xx", "4xx", "501"]
+
+[[operations]]
+include-name = "POST /v1/streams"
+checks.not_a_server_error.expected-statuses = ["2xx", "4xx", "503"]
+"""
 ROOT = Path(__file__).parents[2]
 
 
@@ -38,6 +48,7 @@ def test_no_request_is_a_server_error(tmp_path):
             stored = server.http.post("/v1/files", files={"file": saved(sign("Open"))}).json()
             schema = server.http.get("/openapi.json").json()
             (tmp_path / "openapi.json").write_text(json.dumps(with_a_real_file(schema, stored)))
+            (tmp_path / "schemathesis.toml").write_text(CONFIG)
             command = [
                 Path(sys.executable).with_name("schemathesis"), "run", "openapi.json",
                 "--url", server.url, "--checks", "not_a_server_error", "--max-redirects", "0",

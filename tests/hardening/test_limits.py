@@ -3,6 +3,7 @@
 import http.client
 import json
 import re
+import time
 from pathlib import Path
 
 import pytest
@@ -117,6 +118,18 @@ def test_the_table_of_limits_has_every_limit():
     page = (Path(__file__).parents[2] / "docs" / "errors.md").read_text()
     listed = re.findall(r"^\| `(\w+)` \|", page.partition("## Limits")[2], re.MULTILINE)
     assert {*Limits.model_fields, "rate_per_minute"} <= set(listed)
+
+
+@pytest.mark.parametrize("unit", [" ", "| ", "-", "[", "*", '"', ",", "\n", "# "])
+def test_no_run_of_one_character_is_far_slower_than_words(unit):
+    """A pattern that backtracks takes thousands of times as long, and holds up the gateway."""
+
+    def cpu_s(unit):
+        started = time.thread_time()
+        shokado.prepare(f"Title\n{(unit * 32_000)[:32_000]}x".encode(), "text")
+        return time.thread_time() - started
+
+    assert cpu_s(unit) < 1 + 100 * min(cpu_s("word "), cpu_s("word "))
 
 
 class NoModels(InProcess):

@@ -1,6 +1,7 @@
 """What must hold for any input. The examples are the same on every run."""
 
 import contextlib
+import functools
 import json
 
 from hypothesis import HealthCheck, example, given, settings
@@ -18,7 +19,10 @@ from shokado.functions.sniff import sniff
 from shokado.specs.contracts import all_targets
 from shokado.specs.formats import MEDIA_TYPES
 from shokado.specs.moderation import DetectorRun, Score
+from shokado.specs.options import HUGE
 from shokado.specs.policies import Policy, Rule, Threshold
+from tests.support.samples import pdf, saved, sign
+from tests.support.sniff import recording
 
 seeded = settings(
     derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
@@ -92,6 +96,40 @@ def test_any_files_fit_a_budget_or_name_one_that_works(target, texts, budget):
     is_cut = any(degradation.kind == "cut" for degradation in prepared.degradations)
     assert prepared.tokens <= budget
     assert is_cut or [passage.text for passage in prepared.passages] == texts
+
+
+EXTREMES = {
+    "max_tokens": [0, 1, HUGE], "start_s": [1e-300, 0.19, HUGE], "end_s": [1e-300, 0.01, HUGE],
+    "fps": [5e-324, 120], "frames": [1, 1000], "max_side_px": [1, HUGE],
+    "max_picture_tokens": [1, HUGE], "sampling": ["keyframes", "fps", "uniform"],
+    "mode": ["high-res", "overview"], "password": ["\0", "\u00e9" * 999], "policy": ["strict"],
+}  # fmt: skip
+
+
+@functools.cache
+def small_files():
+    frames = [sign(word, size=(64, 48)) for word in "AB"]
+    return [
+        saved(frames[0]),
+        saved(frames[0], "GIF", save_all=True, append_images=frames[1:], duration=100),
+        recording("mp3", "mp3"),
+        recording("mp4", "aac", "libx264"),
+        pdf(["The rent is due on the first day of each month."]),
+    ]
+
+
+@settings(seeded, max_examples=200)
+@given(
+    st.integers(0, 4),
+    st.lists(st.sampled_from([(k, v) for k in EXTREMES for v in EXTREMES[k]]), max_size=3),
+)
+def test_extreme_options_give_a_result_or_blame_the_request(file, options):
+    try:
+        prepared = shokado.prepare(small_files()[file], "gemini-2.0", **dict(options))
+    except shokado.Refusal as refusal:
+        assert refusal.code in ("bad_request", "budget_too_small", "would_cut")
+    else:
+        assert prepared.tokens <= dict(options).get("max_tokens", HUGE)
 
 
 @seeded

@@ -73,12 +73,12 @@ print(json.dumps(sorted(set(walk(Gateway.to_asgi().routes)))))
 """
 
 
-def call(server, route, headers, method=None):
+def call(server, route, headers, method=None, name="1"):
     """With no body and an id that names nothing, so that it changes nothing."""
     named, path = route.split()
-    url = server.url + re.sub(r"{.*?}", "1", path)
+    url = server.url + re.sub(r"{.*?}", name, path)
     response = server.http.send(httpx.Request(method or named, url, headers=headers))
-    assert response.status_code < 500, route
+    assert response.status_code < 500 or "not_installed" in response.text, (route, name)
     return response.status_code
 
 
@@ -116,6 +116,12 @@ def test_with_no_keys_only_this_machines_own_pages_and_programs_may_call(server)
             assert {call(server, route, headers) for headers in FOREIGN} == {403}, route
         if rule != "signed" and route.startswith("GET"):
             assert call(server, route, {}) not in (401, 403), route
+
+
+def test_an_odd_id_is_no_server_error(guarded):
+    for route in (route for route in RULE_OF if "{" in route):
+        for name in ("%00", "%ff", "-1", "9" * 30, "x" * 5000 + ".js"):
+            assert call(guarded, route, bearer("root"), name=name) >= 400, route
 
 
 def test_a_key_reaches_no_task_of_another_by_any_route(guarded):

@@ -11,7 +11,7 @@ from shokado.functions.document.plain.grids import Grid
 # Ties go to the earlier: a comma is the likeliest to be part of a value, as in 1,5.
 _SEPARATORS = "\t;|,"
 _EXCEL_HINT = re.compile(r'"?sep=(.)"?[,;\t]*\n?', re.IGNORECASE)
-_RUNS_ON = re.compile(rf'"(?:[^"]|"")*+"[{_SEPARATORS}]')
+_QUOTED_SEPARATOR = re.compile(f'"[{_SEPARATORS}]"')
 _SAMPLE_ROWS = 200
 # A quote that is still open after this many lines was a stray one.
 _MOST_LINES_IN_A_ROW = 2000
@@ -37,7 +37,9 @@ def _regularity(lines: list[str], separator: str) -> float:
     rows = [row for row in itertools.islice(_rows(lines, separator), _SAMPLE_ROWS) if row]
     widths = Counter(len(row) for row in rows if len(row) > 1)
     # The wrong separator cuts through quoted cells, and leaves their quotes behind.
-    torn = sum(any(cell.count('"') % 2 or _RUNS_ON.match(cell) for cell in row) for row in rows)
+    torn: float = sum(any(cell.count('"') % 2 for cell in row) for row in rows)
+    # A cell may truly hold a lone quote, as in 5" nail. Then this breaks the tie.
+    torn += sum(any(map(_QUOTED_SEPARATOR.search, row)) for row in rows) / 2
     return (max(widths.values()) - torn / 2) / len(rows) if widths else 0.0
 
 

@@ -6,6 +6,7 @@ While `decoders_hang` exists, a decoder that opens a file leaves `hung-PID`, and
 """
 
 import contextlib
+import json
 import os
 import sys
 import time
@@ -16,14 +17,14 @@ from shokado.specs.settings import Settings
 SWITCHES = Path(os.environ["FAULTS_FOLDER"])
 SETTINGS = (
     "decode_timeout_s", "decode_memory_bytes", "request_timeout_s", "rate_per_minute",
-    "max_upload_bytes", "max_text_bytes", "max_running_requests", "max_waiting_requests",
+    "max_upload_bytes", "max_text_bytes", "max_running_requests", "max_waiting_requests", "ocr",
 )  # fmt: skip
 
 
 def switchable(name):
     def value(self):
         with contextlib.suppress(OSError, ValueError):
-            return int((SWITCHES / name).read_text())
+            return json.loads((SWITCHES / name).read_text())
         return self.__dict__[name]
 
     return property(value)
