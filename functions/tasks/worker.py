@@ -14,6 +14,7 @@ from shokado.functions.tasks.callbacks import deliver_next
 from shokado.functions.tasks.request import run_request
 from shokado.functions.tasks.retention import clear_expired
 from shokado.functions.tasks.scheduling import open_priorities
+from shokado.specs.refusals import Refusal
 from shokado.specs.settings import settings
 
 LOOK_FOR_TASKS_S = 0.05
@@ -57,14 +58,17 @@ class TaskWorker:
         """Give running tasks a moment to finish, and hand the rest back at once."""
         self._draining.set()
         self._loops[0].join()
-        queue().stop_taking()
         for attempt in list(self._running):
             attempt.is_draining = True
         deadline = time.monotonic() + drain_s
+        queue().stop_taking()
         while self._running and time.monotonic() < deadline:
             time.sleep(LOOK_FOR_TASKS_S)
-        for attempt in list(self._running):
-            attempt.hand_back()
+        try:
+            for attempt in list(self._running):
+                attempt.hand_back()
+        except Refusal as refusal:
+            log.warning("Tasks will come back when their leases run out. %s", refusal.cause)
         self._stopped.set()
         deadline = time.monotonic() + DRAIN_S
         for loop in self._loops:

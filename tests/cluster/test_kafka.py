@@ -1,5 +1,6 @@
 """What only the queue on Kafka has: an outbox, lag, a dead-letter topic and partitions."""
 
+import contextlib
 from concurrent.futures import Future
 from types import SimpleNamespace
 
@@ -102,6 +103,20 @@ def test_repeated_foreign_and_early_messages_do_no_harm_and_a_backlog_pauses(mon
     for lease in leases:
         queue().forget(lease)
     assert eventually(lambda: queue().take("normal") or kafka().lag(topic("normal")) == 0) is True
+
+
+@pytest.mark.long
+def test_a_worker_with_no_room_leaves_its_tasks_to_another(configure, monkeypatch):
+    from shokado.functions.stores.kafka.queue import KafkaQueue
+
+    monkeypatch.setattr("shokado.functions.stores.kafka.reader.LEAVE_AFTER_S", 5)
+    configure(task_lease_s=600)
+    tasks = {submit() for _ in range(20)}
+    tasks.remove(taken().task_id)
+    with contextlib.closing(KafkaQueue(database())) as other:
+        assert {eventually(lambda: other.take("normal")).task_id for _ in tasks} == tasks
+    later = submit()
+    assert taken().task_id == later
 
 
 def test_topics_are_made_and_grown_to_the_setting(configure):

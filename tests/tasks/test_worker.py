@@ -31,7 +31,7 @@ def until_stopped(stopped):
     return work
 
 
-def test_a_task_gives_what_its_verb_gives(any_queue):
+def test_a_task_gives_what_its_verb_gives(either_database):
     table = b"name,count\nplums,4\npears,7\n"
     with working():
         task = ended(submit(table, text="A note.", max_tokens="200"))
