@@ -17,7 +17,7 @@ from shokado.specs.refusals import Refusal
 from shokado.specs.settings import settings
 
 # Some networks drop what is sent to a service with no replica, where others refuse it.
-CONNECT_TIMEOUT_S = 3
+CONNECT_TIMEOUT_S = 10
 RETRY_AFTER_S = 0.05
 # With no failed call for this long, nobody knows that the service stayed away.
 FORGET_ABSENCE_S = 300

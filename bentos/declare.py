@@ -45,6 +45,8 @@ def service_options(name: str) -> dict[str, Any]:
         },
         # By default a caller closes all its connections every 100 calls, even those in use.
         "runner_connection": {"max_requests": 10**9, "max_age": 1e9},
+        # Shokado makes its own spans. These would be recorded on every call and then dropped.
+        "tracing": {"excluded_urls": ".*"},
         # The audit line says more, and says it once.
         "logging": {"access": {"enabled": False}},
     }

@@ -22,7 +22,7 @@ RELAYED = "x-shokado-relayed"
 SENT_ON = ("authorization", "content-type", "content-length", "last-event-id", "traceparent")
 SENT_BACK = ("content-type", "cache-control", "retry-after", "x-accel-buffering")
 # Events have a keep-alive line every 15 s, and a pushed frame waits its turn.
-TIMEOUT = aiohttp.ClientTimeout(sock_connect=3, sock_read=600)
+TIMEOUT = aiohttp.ClientTimeout(sock_connect=10, sock_read=600)
 LIST_TIMEOUT_S = 10
 _STREAM_PATH = re.compile(r"/v1/streams/(stream_[0-9a-f]+)(/events|/frames)?")
 

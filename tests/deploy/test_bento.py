@@ -13,6 +13,7 @@ import httpx
 import pytest
 import yaml
 
+from tests.support.pages import assert_serves_the_pages
 from tests.support.samples import saved, sign
 from tests.support.server import free_port, launched_server, running_server, wait_until_ready
 from tests.support.tasks import eventually
@@ -116,7 +117,7 @@ def test_it_serves_guards_its_services_and_drains(bento, python, tmp_path):
     command = [python, "-m", "bentoml", "serve", bento]
     with running_server(tmp_path, command, drain_s=300, drain_notice_s=0) as server:
         assert server.http.post("/v1/prepare", files={"file": PICTURE}).json()["tokens"] == 414
-        assert server.http.get("/").status_code == 200
+        assert_serves_the_pages(server)
 
         # No secret was set, and yet another process on this machine cannot call them.
         listening = {one.laddr for one in server.processes()[0].net_connections("unix")}

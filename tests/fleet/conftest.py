@@ -1,5 +1,6 @@
 import pytest
 
+from tests.support.cluster import either_database  # noqa: F401
 from tests.support.fleet import Fleet
 from tests.support.server import free_port
 

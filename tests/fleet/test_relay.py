@@ -54,7 +54,7 @@ def test_a_lost_gateway_costs_only_its_own_streams(fleet, start):
     assert {gone, kept} & listed(fleet.gateway, "ada") == {kept}
 
 
-def test_a_silent_gateway_is_forgotten(configure):
+def test_a_silent_gateway_is_forgotten(configure, either_database):
     def announce(url, stream_id):
         configure(gateway_url=url)
         homes.announce([SimpleNamespace(id=stream_id, owner="ada")])
