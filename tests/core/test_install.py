@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 import shokado
+from tests.support.pages import assert_serves_the_pages
 from tests.support.samples import saved, sign
 from tests.support.server import running_server
 
@@ -43,3 +44,4 @@ def test_prepare_and_serve_work_once_installed(origin, tmp_path):
     assert "414 tokens" in run(scripts / "shokado", "prepare", "photo", cwd=tmp_path)
     with running_server(tmp_path / "server", [scripts / "shokado", "serve"]) as server:
         assert shokado.Client(server.url).prepare(tmp_path / "photo").tokens == 414
+        assert_serves_the_pages(server)

@@ -92,6 +92,7 @@ def test_a_video_lies_on_its_scene_timeline(visit, server):
     assert texts(page, ".span.scene") == ["1", "2", "3", "4, like 1"]
     starts = [box[0] for box in boxes(page, ".span.scene", ".timeline")]
     assert starts == pytest.approx([0, 0.25, 0.5, 0.75], abs=0.01)
+    assert [box[0] for box in boxes(page, ".span.frame", ".timeline")] == pytest.approx(starts)
     assert page.locator(".span.frame:not(.repeat) img").count() == 3
 
     page.locator(".span.frame").nth(2).click()
@@ -101,6 +102,11 @@ def test_a_video_lies_on_its_scene_timeline(visit, server):
     assert page.locator(".span.frame:not(.repeat)").count() == 1
     assert "frames_dropped" in texts(page, "#degradations code")
     assert page.locator(".readout").inner_text().startswith("0:05")
+    gaps = []
+    for scene in page.locator(".span.scene").all()[:3]:
+        scene.click()
+        gaps.append(page.get_by_text("No frame of this moment is sent").is_visible())
+    assert sorted(gaps) == [False, True, True]
 
 
 def test_an_animation_shows_its_frames(visit, server):

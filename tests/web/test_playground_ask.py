@@ -118,3 +118,15 @@ def test_the_copied_call_asks_any_question_unchanged(
     assert "It is on page 2." in printed
     [request] = upstream_model.requests
     assert json.dumps(AWKWARD_QUESTION)[1:-1] in json.dumps(request["body"])
+
+
+def test_a_cited_page_that_the_budget_left_out_can_be_brought_in(visit, server):
+    page = visit(server)
+    choose(page, "lease.pdf", LEASE)
+    set_budget(page, 24)
+    answer = {"answer": "850.", "model": "m", "tokens": 9, "timings": {}, "degradations": []}
+    answer_with(page, ("answer", answer | {"citations": [{"page": 3, "quote": "850 euros"}]}))
+    ask(page, "How much is the deposit?")
+    page.locator(".citation").click()
+    page.get_by_role("button", name="Prepare for this question").click()
+    expect(page.locator("mark")).to_have_text("850 euros")

@@ -63,7 +63,6 @@ async function attempt(work, retry) {
 
 function setBusy(busy) {
   $("#workspace").setAttribute("aria-busy", busy);
-  $("#updating").hidden = !busy || !hasResult();
 }
 
 function remedyFor({ code: refusal, status, problem }, retry) {
@@ -101,7 +100,7 @@ function begin(name, question) {
   forgetPlace();
   hideReport();
   budget.clear();
-  settings.resetFor(null);
+  settings.reset();
   asking.reset(question);
   describeFile();
 }
@@ -150,7 +149,7 @@ async function store(file, signal) {
   await loadCatalogue();
   const onProgress = (share) => setStyle(meter, { "--share": share });
   current.stored = await upload("/v1/files", { file }, { onProgress, signal });
-  settings.resetFor(current.stored.modality);
+  settings.showFor(current.stored.modality);
   describeFile();
   prepare();
 }

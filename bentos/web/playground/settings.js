@@ -55,10 +55,12 @@ export function settingsControl(onChange) {
       const known = (wanted) => all.some(({ name }) => name === wanted);
       select.value = [forThisBrowser.get("target"), FIRST_TARGET].find(known) ?? select.value;
     },
-    /** Clears the options, and keeps those that mean something for this modality. */
-    resetFor(modality) {
+    reset() {
       form.reset();
       countOptions();
+    },
+    /** Hides the options that mean nothing for this modality. */
+    showFor(modality) {
       for (const field of form.querySelectorAll("[data-for]")) {
         field.hidden = !field.dataset.for.split(" ").includes(modality);
       }

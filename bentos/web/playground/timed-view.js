@@ -27,6 +27,11 @@ export function timedView({ prepared, target, file, outline }) {
   const line = timeline(length_s, (time_s) => goTo({ time_s }));
   const sound = source.has_audio ? player(file, (time_s) => show({ time_s })) : null;
   const stage = h("div", { class: "stage" });
+  const gap = h(
+    "span",
+    { class: "badge warn gap", hidden: true },
+    "No frame of this moment is sent",
+  );
   const readout = h("span", { class: "readout numeric small" });
   const strip = h(
     "div",
@@ -68,11 +73,12 @@ export function timedView({ prepared, target, file, outline }) {
   }
 
   function showFrame(time_s) {
-    const { index } = frames.findLast(({ start_s }) => start_s <= time_s) ?? frames[0];
+    const { index, start_s, end_s } = frames.findLast((one) => one.start_s <= time_s) ?? frames[0];
+    gap.hidden = start_s <= time_s && (time_s <= end_s || time_s >= length_s);
     if (index === staged) return;
     staged = index;
     const alt = `The frame at ${clock(images[index].time_s, 1)}`;
-    fill(stage, pictureFigure(images[index], target.image, { alt }));
+    fill(stage, pictureFigure(images[index], target.image, { alt }), gap);
     makeCurrent(strip, index);
   }
 

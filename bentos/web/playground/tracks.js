@@ -8,17 +8,18 @@ import { windowEnd } from "./player.js";
 
 export const stretch = (start_s, end_s) => `${clock(start_s, 1)} to ${clock(end_s, 1)}`;
 
-/** Every moment that a sent frame stands for, in order, each until the next or its scene's end. */
+/** The stretches that sent frames stand for, in order. The frames of a scene share all of it. */
 export function showings({ images, scenes }, length_s) {
   const moments = images
     .flatMap((part, index) =>
       [part.time_s, ...part.repeats_s].map((start_s, repeat) => ({ index, start_s, repeat })),
     )
     .sort((a, b) => a.start_s - b.start_s);
-  return moments.map((moment, at) => {
-    const scene = scenes.findLast(({ start_s }) => start_s <= moment.start_s);
+  return moments.map(({ index, repeat, start_s: time_s }, at) => {
+    const scene = scenes.findLast(({ start_s }) => start_s <= time_s);
+    const opensScene = scene && !(moments[at - 1]?.start_s >= scene.start_s);
     const end_s = Math.min(scene?.end_s ?? length_s, moments[at + 1]?.start_s ?? length_s);
-    return { ...moment, end_s };
+    return { index, repeat, start_s: opensScene ? scene.start_s : time_s, end_s };
   });
 }
 

@@ -106,7 +106,7 @@ export async function upload(path, fields, { onProgress, signal }) {
       call.upload.onprogress = ({ loaded, total }) => total && onProgress(loaded / total);
       call.onload = () => resolve(new Response(call.responseText, { status: call.status }));
       call.onerror = () => reject(unreachable());
-      call.onabort = () => reject(signal.reason);
+      call.onabort = () => reject(signal.reason ?? unreachable());
       signal.addEventListener("abort", () => call.abort());
       call.send(formData(fields));
     });
