@@ -1,8 +1,8 @@
 """Queue depth, latency and verdicts, from the task records, so every gateway gives the same."""
 
 import time
-from collections import defaultdict
-from datetime import datetime
+from collections import Counter, defaultdict
+from datetime import UTC, datetime
 from typing import Any
 
 from pydantic import BaseModel, Field
@@ -57,40 +57,35 @@ class ServerStatus(BaseModel):
 
 def server_status(window_s: float) -> ServerStatus:
     now = time.time()
-    since = now - window_s
-    ended = "FROM tasks WHERE finished_at >= ?"
-    categories = f"""SELECT category, count(*) {ended} AND category IS NOT NULL
-        GROUP BY 1 ORDER BY 2 DESC, 1 LIMIT {MOST_CATEGORIES}"""
+    since, width_ms = now - window_s, max(1, round(1000 * window_s / BUCKETS))
+    ended, categories = Counter[str](), Counter[str]()
+    buckets = [Counter[str]() for _ in range(BUCKETS)]
+    # One pass over the window. Whole numbers, since the databases round a quotient differently.
+    for bucket, status, verdict, category, tasks in database().read(
+        f"""SELECT CAST(1000 * (finished_at - ?) AS BIGINT) / {width_ms}, status, verdict,
+        category, count(*) FROM tasks WHERE finished_at >= ? GROUP BY 1, 2, 3, 4""",
+        (since, since),
+    ):
+        ended[status] += tasks
+        if verdict:
+            buckets[min(bucket, BUCKETS - 1)][verdict] += tasks
+        if category:
+            categories[category] += tasks
     return ServerStatus(
         window_s=window_s,
         unfinished={str(priority): tasks for priority, tasks in queue().backlog().items()},
         running=_count("tasks WHERE due_at IS NOT NULL AND status = 'running'"),
         dead_letters=_count("tasks WHERE dead_letter"),
-        ended=_counts(f"SELECT status, count(*) {ended} GROUP BY 1", since),
-        verdicts=_counts(
-            f"SELECT verdict, count(*) {ended} AND verdict IS NOT NULL GROUP BY 1", since
-        ),
-        categories=_counts(categories, since),
-        series=_series(since, window_s),
+        ended=ended,
+        verdicts=sum(buckets, Counter[str]()),
+        categories=dict(categories.most_common(MOST_CATEGORIES)),
+        series=[
+            Bucket(start=datetime.fromtimestamp(since + at * width_ms / 1000, UTC), verdicts=counts)
+            for at, counts in enumerate(buckets)
+        ],
         latency=_latency(since),
         review=_reviewing(since, now),
     )
-
-
-def _series(since: float, window_s: float) -> list[Bucket]:
-    width_ms = max(1, round(1000 * window_s / BUCKETS))
-    counts: list[dict[str, int]] = [defaultdict(int) for _ in range(BUCKETS)]
-    # Whole numbers, since the two databases round a quotient differently.
-    for bucket, verdict, tasks in database().read(
-        f"""SELECT CAST(1000 * (finished_at - ?) AS BIGINT) / {width_ms}, verdict, count(*)
-        FROM tasks WHERE finished_at >= ? AND verdict IS NOT NULL GROUP BY 1, 2""",
-        (since, since),
-    ):
-        counts[min(bucket, BUCKETS - 1)][verdict] += tasks
-    return [
-        Bucket.model_validate({"start": since + number * width_ms / 1000, "verdicts": verdicts})
-        for number, verdicts in enumerate(counts)
-    ]
 
 
 def _latency(since: float) -> list[Latency]:

@@ -1,4 +1,4 @@
-"""Claims, the decision log, and the review queue's indexes on the tasks."""
+"""Claims, the decision log, and the indexes on tasks that the queue and the status need."""
 
 from shokado.functions.stores.migrations import Migration
 
@@ -6,6 +6,7 @@ _UNDECIDED = "WHERE verdict IS NOT NULL AND review IS NULL"
 _CLAIMS_AND_DECISIONS: Migration = (
     f"CREATE INDEX tasks_by_risk ON tasks (verdict, risk DESC, id) {_UNDECIDED}",
     f"CREATE INDEX tasks_by_doubt ON tasks (verdict, (abs(risk - 0.5)), id) {_UNDECIDED}",
+    "CREATE INDEX tasks_dead_letters ON tasks (id) WHERE dead_letter",
     """CREATE TABLE review_claims (
         task_id TEXT PRIMARY KEY REFERENCES tasks ON DELETE CASCADE,
         reviewer TEXT NOT NULL,
