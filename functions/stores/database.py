@@ -4,7 +4,7 @@ Values go in `?` or `:name` placeholders. Flags are BOOLEAN columns, which SQLit
 0 and 1. A database that cannot be reached gives the refusal `unavailable`.
 """
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from typing import Any, Literal, Protocol
 
@@ -32,7 +32,7 @@ class Transaction(Protocol):
     def write_many(self, statement: str, rows: Iterable[Values]) -> int: ...
 
 
-class Database(Protocol):
+class Database(Hashable, Protocol):
     """Safe to share between threads."""
 
     dialect: Dialect
