@@ -10,6 +10,7 @@ from shokado.functions.models import classifiers, frame_embedder, loading, text_
 from shokado.functions.models.picture_embedder import embed_captions
 from shokado.functions.moderation import profiles
 from shokado.functions.moderation.labels import signals_from_labels
+from shokado.functions.moderation.lanes import EMBEDDING
 from shokado.functions.moderation.policies import active_policy
 from shokado.functions.moderation.text.heads import LANGUAGES, heads_of
 from shokado.functions.runners import InProcess, Service
@@ -41,7 +42,7 @@ def warm(version: ModelVersion, old: ModelVersion, service: Service) -> None:
 def _warm_pictures(version: ModelVersion, old: ModelVersion) -> None:
     picture, runners = Picture(Image.radial_gradient("L").convert("RGB")), InProcess()
     detectors = profiles.visual_detectors()
-    is_used = version.picture_embedder or {"zero_shot", "picture_prototypes"} & set(detectors)
+    is_used = version.picture_embedder or any(name in detectors for name in EMBEDDING)
     if is_used and version.picture_space != old.picture_space:
         _warm_embedder(version.model("picture_embedder"), picture)
     is_used = version.picture_classifier or "classifier" in detectors

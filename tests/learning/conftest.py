@@ -3,6 +3,7 @@ import shutil
 
 import pytest
 
+from tests.support.cluster import either_database  # noqa: F401
 from tests.support.moderation import tiny_picture_classifier
 
 

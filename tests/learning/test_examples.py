@@ -105,7 +105,7 @@ def test_a_document_gives_its_pages_and_a_blank_picture_nothing():
     assert [[one.page for one in e.pictures] for e in stored_examples()] == [[1, 2], []]
 
 
-def test_an_example_outlives_retention_and_goes_with_its_decision():
+def test_an_example_outlives_retention_and_goes_with_its_decision(either_database):
     decision = decide("block", "signals", encoded(traffic_light()), "Title")
     clear_expired(time.time() + 10**9)
     [example] = stored_examples()
@@ -127,7 +127,7 @@ def test_an_expired_file_still_teaches_by_its_text_and_scores():
     assert partial.scores is None
 
 
-def test_the_export_is_one_line_each_and_reads_back():
+def test_the_export_is_one_line_each_and_reads_back(either_database):
     awkward = 'two\u2028lines\n"and" \0 a half \ud83d'
     decision = decide("block", "spam", encoded(scenery(1)), awkward)
     decide("allow", text="你好")

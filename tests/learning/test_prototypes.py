@@ -1,15 +1,20 @@
 """A new category from five decisions, with the real embedders."""
 
 import itertools
+from pathlib import Path
 
 import numpy as np
+from huggingface_hub import try_to_load_from_cache
 from PIL import Image, ImageDraw
 
 import shokado
 from shokado.functions.learning.examples import forget
 from shokado.functions.learning.likeness import PICTURES
 from shokado.functions.learning.prototypes import learn
-from tests.support.learning import decide
+from shokado.functions.models.loading import unload
+from shokado.functions.stores.backends import database
+from shokado.specs.settings import settings
+from tests.support.learning import decide, run
 from tests.support.moderation import encoded, logo, scenery, video
 
 PETS = (
@@ -45,6 +50,15 @@ def test_five_pictures_make_a_category(configure):
     assert 1 <= found.time_s < 2
     assert shokado.moderate(encoded(logo())).verdict == "allow"
 
+    # The same weights under another name, which still needs the examples embedded again.
+    folder = Path(try_to_load_from_cache(settings().picture_embedder, "config.json")).parent
+    run("rollout", "add", "--picture-embedder", folder)
+    run("rollout", "start", 1)
+    assert len(database().read("SELECT 1 FROM example_vectors")) == 10
+    assert shokado.moderate(unseen).evidence[0].model.startswith(str(folder.resolve()))
+    run("rollout", "rollback")
+    unload(str(folder.resolve()))
+
     overturned = decide("allow", source=unseen)
     assert shokado.moderate(unseen).verdict == "allow"
     forget(overturned)
@@ -53,7 +67,7 @@ def test_five_pictures_make_a_category(configure):
     assert shokado.moderate(unseen).verdict == "allow"
 
 
-def test_five_texts_make_a_category_unless_the_heads_have_it(configure):
+def test_five_texts_make_a_category_unless_the_heads_have_it(configure, either_database):
     configure(text_detectors="text_prototypes")
     for text in PETS:
         decide("block", "harassment", text=text)

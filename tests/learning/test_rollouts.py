@@ -113,7 +113,7 @@ def test_one_replica_that_fails_or_hangs_stops_the_rollout(strict, monkeypatch, 
     assert lineup().live.version == 0
 
 
-def test_a_replica_that_has_died_is_not_waited_for(monkeypatch):
+def test_a_replica_that_has_died_is_not_waited_for(monkeypatch, either_database):
     monkeypatch.setattr(warming, "warm", lambda *_: None)
     add_version(ModelVersion(), "", sound_classifier="another")
     Keeper("Audio").tick()
@@ -122,7 +122,7 @@ def test_a_replica_that_has_died_is_not_waited_for(monkeypatch):
     until(lambda: lineup().live.version == 1, Keeper("Audio"))
 
 
-def test_rollbacks_go_back_step_by_step():
+def test_rollbacks_go_back_step_by_step(either_database):
     fusions(3)
     start(1), start(2), start(3, "shadow")
     with pytest.raises(Refusal, match="Version 3 is being rolled out"):
@@ -152,7 +152,7 @@ def test_a_share_is_sticky_and_grows_without_moving_anyone_back(configure):
     assert len(users_in_share("one text")) == 200
 
 
-def test_a_stuck_shadow_neither_delays_nor_changes_answers(configure):
+def test_a_stuck_shadow_neither_delays_nor_changes_answers(configure, either_database):
     configure(text_detectors="threats")
     fusions(1)
     start(1, "shadow")

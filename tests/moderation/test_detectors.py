@@ -14,6 +14,7 @@ from shokado.functions.moderation.hashes import hashes_of_file
 from shokado.functions.runners import InProcess
 from shokado.functions.stores.backends import database
 from tests.support import speech
+from tests.support.learning import run
 from tests.support.moderation import (
     encoded,
     logo,
@@ -116,6 +117,11 @@ def test_the_sound_classifier_hears_the_end_of_a_slice(configure, tmp_path):
     samples = np.concatenate([speech.silence(26.76), whistle, speech.silence(5.24)])
     [found] = shokado.moderate(speech.wav(samples)).evidence
     assert (found.origin, found.category, found.time_s, found.end_s) == ("sound", "noise", 15, 30)
+
+    configure(sound_classifier="not-this-one")
+    run("rollout", "add", "--sound-classifier", model)
+    run("rollout", "start", 1)
+    assert shokado.moderate(speech.wav(samples)).evidence == [found]
 
 
 def test_profiles_and_misspelt_detectors(configure):

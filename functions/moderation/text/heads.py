@@ -90,7 +90,8 @@ class Heads:
     def _mixed(self, stage: Stage, logits: Floats) -> Floats:
         """From the logits of every source up to the stage."""
         mixed: Floats = (logits * self.tensors[f"{stage}.mix"]).sum(1)
-        return mixed + self.tensors[f"{stage}.bias"]
+        mixed += self.tensors[f"{stage}.bias"]
+        return mixed
 
     def _logits(self, stage: Stage, texts: Sequence[str], runners: Runners) -> Floats:
         """(texts, the stage's own sources, outputs)"""
