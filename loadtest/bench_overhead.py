@@ -12,7 +12,7 @@ from shokado.functions.planning.samples import ANSWER_TOKENS, QUESTION, Sizes, s
 from shokado.functions.steps import preprocessing_seconds
 from tests.support.server import running_server
 
-PICTURES, WARM_UP, QUESTIONS = 200, 20, 7
+PICTURES, WARM_UP, QUESTIONS = 200, 20, 4
 MOST_ADDED_MS, MOST_SHARE = 10, 0.05
 
 

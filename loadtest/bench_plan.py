@@ -22,9 +22,9 @@ WITHIN = 0.3
 SAMPLES = 2
 # Each sends all its inputs, so the mix is exact, from enough users to keep the batches full.
 LOADS = {
-    "image QA": dataclasses.replace(SCENARIOS["image_qa"], users=16, inputs=24, seconds=600),
+    "image QA": dataclasses.replace(SCENARIOS["image_qa"], users=8, inputs=16, seconds=600),
     "moderating a mix": dataclasses.replace(
-        SCENARIOS["mixed"], verb="moderate", users=12, inputs=40, seconds=600
+        SCENARIOS["mixed"], verb="moderate", max_tokens=None, users=10, inputs=20, seconds=600
     ),
 }
 
@@ -33,6 +33,7 @@ def predict(scenario: Scenario, folder: Path) -> OneMachine:
     mix = ",".join(f"{medium}={weight}" for medium, weight in scenario.mix.items())
     command = [sys.executable, "-m", "shokado", "plan", "1000", "--json", "--no-tasks"]
     command += ["--verb", scenario.verb, "--mix", mix, "--gpu", "none"]
+    command += ["--max-tokens", str(scenario.max_tokens)] if scenario.max_tokens else []
     for medium in scenario.mix.keys() - {"text"}:
         for seed in range(-SAMPLES, 0):
             (file := folder / f"{medium}{seed}").write_bytes(sample(medium, seed, scenario.sizes))

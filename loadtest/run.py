@@ -41,6 +41,8 @@ def draw_uploads(scenario: Scenario, order: Sequence[Medium], folder: Path) -> l
             fields = {"text": title(seed)}
         elif scenario.verb == "ask":
             fields = {"question": QUESTION, "max_answer_tokens": ANSWER_TOKENS}
+        if scenario.max_tokens and scenario.verb != "moderate":
+            fields["max_tokens"] = scenario.max_tokens
         file = None
         if medium != "text" or scenario.verb != "moderate":
             file = folder / f"{medium}-{seed}"
@@ -150,6 +152,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--inputs", type=_count, help="Distinct inputs for --users.")
     add("--verb", choices=("ask", "moderate", "prepare"))
     add("--mix", type=_mix, help="Such as video=7,text=3.")
+    add("--max-tokens", type=_count, help="The input budget of ask and prepare.")
     add("--full-size", action="store_true", help="12 MP photos, 30 s clips in 720p, 10 pages.")
     add("--p95", dest="p95_s", type=_positive, help="The objective, in seconds.")
     add("--least-per-s", type=float, help="The objective for throughput.")

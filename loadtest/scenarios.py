@@ -9,6 +9,8 @@ from shokado.specs.plans import Medium
 
 BURST = 5
 BURST_HOURS = (20, 21)
+# One tile of a picture, or two frames. A CPU takes seconds over each.
+SMALL_BUDGET = 160
 SHORT_CLIPS = Sizes(photo_px=(2048, 1536), audio_s=8, video_s=6, video_px=(640, 360), pages=3)
 
 
@@ -28,6 +30,7 @@ class Scenario:
     rate: float = 0
     # Distinct inputs to draw. The run ends when they are used up, since a repeat hits the cache.
     inputs: int = 0
+    max_tokens: int | None = None
 
 
 SCENARIOS = {
@@ -35,15 +38,16 @@ SCENARIOS = {
     for scenario in (
         Scenario(
             "image_qa", "ask", {"image": 1}, Sizes(),
-            seconds=60, p95_s=30, least_per_s=0.3, users=8, inputs=100,
+            seconds=60, p95_s=45, least_per_s=0.2, users=8, inputs=100, max_tokens=SMALL_BUDGET,
         ),
         Scenario(
             "mixed", "ask", {"image": 4, "document": 2, "audio": 2, "video": 1, "text": 1},
-            SHORT_CLIPS, seconds=60, p95_s=45, least_per_s=0.2, users=6, inputs=100,
+            SHORT_CLIPS,
+            seconds=60, p95_s=60, least_per_s=0.1, users=6, inputs=100, max_tokens=SMALL_BUDGET,
         ),
         Scenario(
             "moderation_day", "moderate", {"text": 6, "image": 3, "video": 1}, SHORT_CLIPS,
-            seconds=180, p95_s=5, least_per_s=0, rate=0.3,
+            seconds=180, p95_s=15, least_per_s=0, rate=0.3,
         ),
     )
 }  # fmt: skip

@@ -63,6 +63,7 @@ class Costs(_Checked):
 
     version: Literal[1] = 1
     verb: TaskKind
+    max_tokens: int | None = None
     processor: str
     cores: int = Field(gt=0)
     profile: str

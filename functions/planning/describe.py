@@ -17,13 +17,14 @@ def describe_plan(plan: Plan) -> str:
         f"{_number(plan.peak_per_second)} a second, with {_number(plan.model_items_per_second)} "
         f"model items a second. Replicas are at most {load.busy:.0%} busy then."
     )
+    budget = f", within {plan.costs.max_tokens:,} tokens" if plan.costs.max_tokens else ""
     blocks = [
         _wrapped(heading),
         _table(list(_service_rows(plan))),
         _bullets(_totals(plan)),
         *(_wrapped(f"Warning: {warning}") for warning in plan.warnings),
         f"Measured on {plan.costs.processor}, {plan.costs.cores} cores, "
-        f"{plan.costs.profile} profile:",
+        f"{plan.costs.profile} profile{budget}:",
         _bullets(_measured(plan)),
         "Inputs, not measured:",
         _bullets(_inputs(plan)),

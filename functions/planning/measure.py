@@ -29,8 +29,8 @@ from shokado.specs.tasks import TaskKind
 
 # Drawn samples are measured until there are this many, or until they have taken this long.
 MOST_SAMPLES, ENOUGH_S = 8, 4.0
-LONGEST_BATCH_S = 15.0
-WARM_UP = Sizes(audio_s=4, video_s=4, pages=2, video_px=(640, 360))
+LONGEST_BATCH_S = 10.0
+WARM_UP = Sizes(photo_px=(480, 360), audio_s=3, video_s=1, video_px=(480, 270), pages=1)
 
 
 class _Meter(InProcess):
@@ -80,11 +80,11 @@ def measure_costs(
     verb: TaskKind,
     media: Iterable[Medium],
     own_files: Sequence[Path] = (),
-    sizes: Sizes | None = None,
-    answer_tokens: int = ANSWER_TOKENS,
+    max_tokens: int | None = None,
+    answer_tokens: int | None = None,
 ) -> Costs:
     """A medium with none of the caller's own files is measured on drawn samples."""
-    wanted, own, sizes = list(media), by_medium(own_files), sizes or Sizes()
+    wanted, own, sizes = list(media), by_medium(own_files), Sizes()
     if unused := own.keys() - set(wanted):
         cause = f"A sample is {min(unused)}, which is not in the mix."
         raise Refusal("bad_request", cause, "Leave it out, or add its medium to --mix.")
@@ -92,9 +92,16 @@ def measure_costs(
     with _as_in_a_server():
         for done, medium in enumerate(wanted):
             progress(medium, done, len(wanted))
-            run = _verb(verb, medium, answer_tokens)
+            run = _verb(verb, medium, max_tokens, answer_tokens or ANSWER_TOKENS)
             costs[medium] = _measure(run, medium, own.get(medium, []), sizes)
-    return Costs(verb=verb, processor=_processor(), cores=_cores(), profile=profile(), media=costs)
+    return Costs(
+        verb=verb,
+        max_tokens=max_tokens,
+        processor=_processor(),
+        cores=_cores(),
+        profile=profile(),
+        media=costs,
+    )
 
 
 def _measure(
@@ -149,14 +156,19 @@ def _in_a_batch(model: Model[Any, Any], meter: _Meter) -> ModelCost:
     )
 
 
-def _verb(verb: TaskKind, medium: Medium, answer_tokens: int) -> Callable[[Media, Runners], None]:
+def _verb(
+    verb: TaskKind, medium: Medium, max_tokens: int | None, answer_tokens: int
+) -> Callable[[Media, Runners], None]:
     seeds = itertools.count()
 
     def run(media: Media, runners: Runners) -> None:
         if verb == "ask":
-            ask([media], AskOptions(question=QUESTION, max_answer_tokens=answer_tokens), runners)
+            asked = AskOptions(
+                question=QUESTION, max_tokens=max_tokens, max_answer_tokens=answer_tokens
+            )
+            ask([media], asked, runners)
         elif verb == "prepare":
-            prepare([media], PrepareOptions(), runners).model_dump_json()
+            prepare([media], PrepareOptions(max_tokens=max_tokens), runners).model_dump_json()
         else:
             file = None if medium == "text" else media
             result = moderate(file, title(next(seeds)), None, runners)

@@ -38,7 +38,12 @@ def plan(
     sample: Annotated[
         list[Path] | None, typer.Option(help="Your own files or folders to measure with.")
     ] = None,
-    answer_tokens: Annotated[int, typer.Option(min=1, help="Longest answer, for ask.")] = 16,
+    max_tokens: Annotated[
+        int | None, typer.Option(min=1, help="Input budget; not for moderate.")
+    ] = None,
+    answer_tokens: Annotated[
+        int | None, typer.Option(min=1, help="Longest answer, for ask. Default: 16.")
+    ] = None,
     save: Annotated[Path | None, typer.Option(help="Write the measured costs here.")] = None,
     costs: Annotated[Path | None, typer.Option(help="Use saved costs; measure nothing.")] = None,
     inputs: Annotated[Path | None, typer.Option(help="Your GPU times and prices, as TOML.")] = None,
@@ -52,10 +57,13 @@ def plan(
     from shokado.specs.validation import parse
 
     given, saved = read_inputs(inputs), read_costs(costs) if costs else None
-    if saved and (sample or (verb and verb.value != saved.verb)):
-        cause = f"The costs in {costs} were measured for {saved.verb}, on their own samples."
-        raise Refusal("bad_request", cause, "Leave out --verb and --sample, or --costs.")
+    if saved and (sample or max_tokens or answer_tokens or (verb and verb.value != saved.verb)):
+        cause = f"The costs in {costs} were measured for {saved.verb}, with their own options."
+        raise Refusal("bad_request", cause, "Leave out --costs, or the options that measure.")
     kind = saved.verb if saved else (verb or Verb.moderate).value
+    if (max_tokens and kind == "moderate") or (answer_tokens and kind != "ask"):
+        cause = f"That limit on tokens means nothing to {kind}."
+        raise Refusal("bad_request", cause, "Leave it out, or set --verb ask.")
     files = terminal.files_in(sample or [])
     if sample and not files:
         raise Refusal("bad_request", "The --sample folders hold no file.", "Name some files.")
@@ -77,7 +85,7 @@ def plan(
         from shokado.functions.planning.measure import measure_costs
 
         with terminal.progress_bars() as bars, terminal.following(bars, "Measuring"):
-            saved = measure_costs(kind, workload.mix, files, answer_tokens=answer_tokens)
+            saved = measure_costs(kind, workload.mix, files, max_tokens, answer_tokens)
     made = make_plan(workload, saved, given)
     print(made.model_dump_json() if as_json else terminal.printable(describe_plan(made)))
     if save:

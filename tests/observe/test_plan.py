@@ -151,6 +151,7 @@ def test_own_inputs_replace_the_defaults_and_say_so(plan, tmp_path):
         (1, "--gpu abacus", {}, "no GPU named"),
         (1, "--cores Kitchen=2", {}, "no service named"),
         (1, "--verb ask", {}, "measured for moderate"),
+        (1, "--max-tokens 100", {}, "their own options"),
         (1, "--inputs missing.toml", {}, "Cannot open"),
         (1, f"--inputs {ROOT / 'README.md'}", {}, "not a valid file of inputs"),
         (1, "--save missing/costs.json", {}, "no folder"),
