@@ -138,7 +138,7 @@ def _kept(space: str, pictures: list[Picture], compute: Callable[[], Vectors]) -
     for picture in pictures:
         digest.update(repr(picture.pil().size).encode() + picture.pil().tobytes())
     model = space, chosen.precision, chosen.moderation_int8
-    return cached(("frame-vectors/1", model, digest.hexdigest()), compute)
+    return cached(("frame-vectors/1", model, digest.hexdigest()), compute, shared=False)
 
 
 def _caption_vectors(texts: tuple[str, ...], runners: Runners) -> Vectors:
