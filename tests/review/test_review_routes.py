@@ -1,5 +1,7 @@
 import asyncio
 import io
+import re
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -40,13 +42,13 @@ def test_one_blocked_photo_stops_all_its_edits_and_turns(server, client, shared_
     folder = shared_data / "moderation" / "pdq"
     original = folder / "bridge-mods" / "aaa-orig.jpg"
     edits = sorted(set(folder.glob("*/*.jpg")) - {original})
-    others = sorted((shared_data / "formats").glob("*.jpg"))[:8]
+    others = sorted((shared_data / "formats").glob("*.jpg"))
     unrelated = [*others, *(encoded(scenery(seed)) for seed in range(3)), encoded(traffic_light())]
     assert client.moderate(edits[0]).verdict == "allow"
 
     client.review(finished(server, original.read_bytes()), "block", "violence")
     assert [client.moderate(edit).verdict for edit in edits] == ["block"] * 19
-    assert [client.moderate(other).verdict for other in unrelated] == ["allow"] * 12
+    assert others and {client.moderate(other).verdict for other in unrelated} == {"allow"}
 
 
 def test_the_heat_map_is_warmest_where_the_thing_is(server, client):
@@ -63,6 +65,13 @@ def test_the_heat_map_is_warmest_where_the_thing_is(server, client):
     row, column = divmod(np.argmax(heat["cells"]), 5)
     assert row <= 1 and column >= 3
     assert (heat["category"], heat["detector"]) == ("lights", "zero_shot")
+
+
+def test_the_manuals_example_runs(server, client):
+    manual = (Path(__file__).resolve().parents[2] / "docs" / "review.md").read_text("utf-8")
+    [example] = re.findall(r"```python\n(.*?)```", manual, re.S)
+    exec(example, {"shokado": shokado, "url": server.url})
+    assert client.reviews(limit=1).reviews[0].reversed_at
 
 
 def test_the_asyncio_client_reviews_lists_and_retries(server, client):

@@ -118,6 +118,12 @@ def test_the_parts_of_a_preview_keep_the_files_clock(monkeypatch):
         view.part(2)
 
 
+def test_a_last_part_of_a_millisecond_still_plays(monkeypatch):
+    view = viewer(recording("avi", "mp3", "mjpeg"))
+    monkeypatch.setattr(previews, "PART_S", view.shape().duration_s - 0.001)
+    assert played(view.part(1))[0]
+
+
 def test_an_animation_plays_with_its_briefest_frame():
     frames = [Image.new("RGB", (33, 21), colour) for colour in COLOURS]
     view = viewer(images.saved_all(frames, "GIF", duration=[500, 20, 980]))

@@ -9,7 +9,7 @@ import shokado
 from shokado.specs.refusals import Refusal
 from tests.support import video as videos
 from tests.support.browser import PHONE, overflows_sideways
-from tests.support.moderation import encoded, scenery
+from tests.support.moderation import encoded, logo, scenery
 from tests.support.review import ADVERT, MARKUP, advert_video, decisions_undone, finished
 from tests.support.samples import pdf
 from tests.support.tasks import SECRET, eventually, receiver
@@ -70,6 +70,9 @@ def test_a_video_goes_from_upload_through_review_to_its_callback(server, client,
         page.get_by_role("button", name="Play").click()
         expect(page.get_by_role("slider")).to_have_attribute("aria-valuetext", "0:06.0")
 
+        page.keyboard.press("h")
+        expect(page.locator("canvas.heat")).to_be_visible()
+        page.keyboard.press("h")
         for key in ("n", "i", "ArrowRight", "o", "c"):
             page.keyboard.press(key)
         page.keyboard.type("spam\nb")
@@ -154,6 +157,11 @@ def test_a_policy_edit_changes_a_verdict(server, client, visit, policy_restored)
     expect(editor).to_have_value(source)
     assert client.moderate(text=text).verdict == "review"
 
+    upload = {"name": "Our Logo.png", "mimeType": "image/png", "buffer": encoded(logo())}
+    page.locator("#logo-file").set_input_files(upload)
+    expect(publish).to_be_enabled()
+    assert 'name = "our-logo"' in editor.input_value()
+
 
 def test_a_preview_plays_across_its_parts_for_one_reviewer_at_a_time(server, visit):
     clip = videos.video(videos.plain(90, 22, (64, 48)), "mpeg4", "mkv")
@@ -163,7 +171,7 @@ def test_a_preview_plays_across_its_parts_for_one_reviewer_at_a_time(server, vis
     slider = page.get_by_role("slider")
     slider.click(position={"x": slider.bounding_box()["width"] * 19.5 / 22, "y": 30})
     page.keyboard.press(" ")
-    expect(slider).to_have_attribute("aria-valuetext", "0:22.0")
+    expect(slider).to_have_attribute("aria-valuenow", "22.00")
     assert "/preview?part=1" in media(page, "currentSrc")
 
     second = on_desk(visit, server, task, refusals=[409])
