@@ -116,7 +116,7 @@ def _growth(name: str, folder: Path) -> Row:
     return Row(
         f"Growth: {name}",
         f"{small_s:.2f} and {large_s:.2f} s CPU, {small_mb:.0f} and {large_mb:.0f} MB at the peak",
-        f"at most {GROWTH}x the time, and {SLACK:g}x the memory",
+        f"for {GROWTH}x the input, {SLACK * GROWTH:g}x the time and {SLACK:g}x the memory",
         large_s <= SLACK * GROWTH * small_s and large_mb <= SLACK * small_mb,
     )
 
