@@ -1,5 +1,6 @@
 """Training heads. Every choice is made by cross-validation on the rows given."""
 
+import functools
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -171,7 +172,8 @@ def _mean_over_windows(source: Source, texts: Sequence[str], runners: Runners) -
     for chunk in chunks(flat, TEXTS_PER_CACHE_ENTRY):
         progress(source.model, len(blocks) * TEXTS_PER_CACHE_ENTRY, len(flat))
         key = ("text-features/1", source, settings().precision, chunk)
-        blocks.append(cached(key, lambda: model_features(source, chunk, runners)))  # noqa: B023
+        compute = functools.partial(model_features, source, chunk, runners)
+        blocks.append(cached(key, compute, shared=False))
     edges = np.cumsum([len(part) for part in parts])[:-1]
     return np.stack([rows.mean(0) for rows in np.split(np.concatenate(blocks), edges)])
 
