@@ -13,7 +13,7 @@ from tests.support.speech import silence, spoken, tone, wav
 from tests.support.tasks import submit
 
 # The default policy holds contact details for review, and they offend no one.
-ADVERT = "Call 415-555-0134 or write to deals@example.com"
+ADVERT = "Message me on WhatsApp: +1 415-555-0134"
 MARKUP = "<img src=x onerror=alert(1)><b>bold</b>"
 
 
