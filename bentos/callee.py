@@ -113,10 +113,10 @@ class Callee:
             self._calls[outcome].inc()
 
     def _explain(self, error: Exception) -> Refusal:
-        if isinstance(error, TimeoutError):
+        status = getattr(error, "error_code", None)
+        if isinstance(error, TimeoutError) or status == HTTPStatus.GATEWAY_TIMEOUT:
             cause = f"The {self.name} service did not answer in time."
             return Refusal("timeout", cause, "Send less, or submit it as a task.")
-        status = getattr(error, "error_code", None)
         if status in (HTTPStatus.SERVICE_UNAVAILABLE, HTTPStatus.TOO_MANY_REQUESTS):
             cause = f"The {self.name} service has more work than it can take."
             return Refusal("overloaded", cause, "Try again shortly.")

@@ -8,6 +8,7 @@ from typing import Any
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
 
+from shokado.bentos.timeouts import replace_request_timeout
 from shokado.functions.models.loading import gpu_count
 from shokado.specs.refusals import Refusal
 from shokado.specs.services import GPU_SERVICES, SERVICES
@@ -26,6 +27,7 @@ os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
 # `bentoml serve` imports this before it starts the services, which inherit the value. A service
 # that is started in any other way makes one of its own, and so lets nobody in.
 _LAUNCH_SECRET = os.environ.setdefault("_SHOKADO_LAUNCH_SECRET", secrets.token_hex(32))
+replace_request_timeout()
 
 
 def service_secret() -> str:

@@ -135,8 +135,9 @@ def test_it_serves_guards_its_services_and_drains(bento, python, tmp_path):
                 f"POST /v1/prepare HTTP/1.1\r\nExpect: 100-continue\r\n{head}\r\n".encode()
             )
             assert b" 100 " in upload.recv(1000)
+            [worker] = [one for one in server.processes() if "Worker" in one.cmdline()]
             server.terminate()
-            eventually(lambda: "Worker:1] Service instance cleanup" in server.log.read_text())
+            eventually(lambda: not worker.is_running() or worker.status() == "zombie", 300)
             upload.sendall(request.read())
             answer = upload.makefile("rb").read()
         assert answer.startswith(b"HTTP/1.1 200") and b'"tokens":414' in answer

@@ -12,7 +12,7 @@ from tests.support.fleet import metric
 
 THINGS = ["cats", "rain", "soup", "trains", "chess", "taxes", "jazz", "boats"]
 TEXTS = [f"{one} and {other}" for one, other in itertools.combinations(THINGS, 2)]
-MOST_GROWTH_MIB = 40
+MOST_GROWTH_MIB = 15
 
 
 def moderate_all(gateway, texts, clients):
