@@ -8,7 +8,7 @@ from concurrent.futures import wait
 from typing import Any, TypeVar
 
 import bentoml
-from _bentoml_impl.client import RemoteProxy
+from _bentoml_impl.client import RemoteProxy  # type: ignore[import-untyped]
 
 from shokado.bentos.audio import Audio
 from shokado.bentos.batching import batch_size
