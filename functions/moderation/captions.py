@@ -26,11 +26,11 @@ def as_passages(screens: Sequence[tuple[Frame, list[Shown]]]) -> list[Passage]:
         before, showing = showing, {}
         for block in _blocks(lines):
             if (at := before.get(block.text)) is not None:
-                passages[at] = replace(passages[at], end_s=frame.time_s)
+                passages[at] = replace(passages[at], end_s=frame.until_s or frame.time_s)
             else:
                 at = len(passages)
                 passages.append(
-                    Passage(block.text, "ocr", frame.time_s, None, frame.page, block.box)
+                    Passage(block.text, "ocr", frame.time_s, frame.until_s, frame.page, block.box)
                 )
             showing[block.text] = at
     return passages

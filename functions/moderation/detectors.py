@@ -37,6 +37,8 @@ class Frame:
     picture: Picture
     time_s: float | None = None
     page: int | None = None
+    # How long it is known to stay unchanged.
+    until_s: float | None = None
     # Its embedding by model, left by one detector for the next.
     vectors: dict[str, Any] = field(default_factory=dict, compare=False, repr=False)
 

@@ -40,8 +40,16 @@ def video_stretches(
         found = runners.decode(
             "Video", changed_frames, media, format, every_s, side_px, start_s, start_s + length_s
         )
-        # Unpacked once here, not once by each detector.
-        yield Stretch([Frame(Picture(one.pil()), round(time_s, 3)) for time_s, one in found])
+        # A frame was still unchanged at the last look before the next one that is kept.
+        ends_s = [time_s - every_s for time_s, _ in found[1:]]
+        ends_s.append(min(start_s + length_s, duration_s))
+        yield Stretch([_frame(*kept, end_s) for kept, end_s in zip(found, ends_s, strict=False)])
+
+
+def _frame(time_s: float, picture: Picture, end_s: float) -> Frame:
+    until_s = round(end_s, 3) if end_s > time_s else None
+    # Unpacked once here, not once by each detector.
+    return Frame(Picture(picture.pil()), round(time_s, 3), until_s=until_s)
 
 
 def picture_stretches(media: Media, format: str, runners: Runners) -> Iterator[Stretch]:

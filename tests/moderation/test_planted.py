@@ -72,6 +72,13 @@ def test_a_threat_only_in_a_caption_in_the_middle_of_a_shot(start_s, seconds):
     assert best.box[1] < 0.85 < best.box[3] and best.box[3] - best.box[1] < 0.2
 
 
+def test_a_caption_on_a_still_shot_is_flagged_for_as_long_as_it_stays():
+    still = scenery(0)
+    clip = video(lambda t: captioned(still, THREAT) if 2 <= t < 6 else still, 8, fps=2)
+    best = shokado.moderate(clip, TITLE).evidence[0]
+    assert (best.origin, best.time_s) == ("ocr", 2) and 5 <= best.end_s <= 6
+
+
 def test_a_caption_late_in_a_long_still_video():
     still = scenery(1)
     clip = video(lambda t: captioned(still, THREAT) if 40 <= t < 41 else still, 42, fps=2)
