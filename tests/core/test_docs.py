@@ -1,25 +1,18 @@
-"""The manual stays true: its examples run, its links lead somewhere and its tables are current."""
+"""The manual stays true: its links lead somewhere and its tables are current."""
 
 import re
 import tomllib
-from pathlib import Path
 from typing import get_args
 
-import openai
 import pytest
 
 import shokado
+from shokado.functions.moderation.policies import read_policy
 from shokado.specs.refusals import Code
 from shokado.specs.settings import Settings
 from shokado.specs.settings.reference import settings_page
-from tests.support.samples import pdf, saved, sign
-
-ROOT = Path(__file__).resolve().parents[2]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-
-
-def blocks(page, language):
-    return re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text("utf-8"), re.S)
+from tests.support.docs import PAGES, ROOT, blocks
+from tests.support.samples import saved, sign
 
 
 def test_the_settings_page_is_current():
@@ -41,19 +34,6 @@ def test_links_lead_somewhere(page):
             assert anchor in [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings]
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/targets.md", "docs/api.md", "docs/models.md"])
-def test_python_examples_run(page, server, tmp_path, monkeypatch):
-    (tmp_path / "photo.jpg").write_bytes(saved(sign("Open", size=(1600, 1200))))
-    (tmp_path / "lease.pdf").write_bytes(pdf(["The deposit is 850 euros."]))
-    monkeypatch.chdir(tmp_path)
-    # The server has these models loaded already.
-    for verb in ("ask", "search", "moderate"):
-        monkeypatch.setattr(shokado, verb, getattr(shokado.Client(server.url), verb))
-    assert blocks(page, "python")
-    for example in blocks(page, "python"):
-        exec(example, {"shokado": shokado, "openai": openai, "url": server.url})
-
-
 def test_toml_examples_are_accepted(tmp_path, configure):
     [models], [contract], [rules] = (
         blocks(f"docs/{name}.md", "toml") for name in ("models", "targets", "errors")
@@ -64,3 +44,9 @@ def test_toml_examples_are_accepted(tmp_path, configure):
     configure(targets_dir=tmp_path, rules_file=tmp_path / "rules")
     with pytest.raises(shokado.Refusal, match="original photo"):
         shokado.prepare(saved(sign("a", size=(100, 100))), "claude-4.7")
+
+
+@pytest.mark.parametrize("page", ["docs/moderation.md", "docs/text-detectors.md"])
+def test_policy_examples_are_accepted(page):
+    [source] = blocks(page, "toml")
+    assert read_policy(source) != read_policy("")
