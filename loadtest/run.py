@@ -12,6 +12,7 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -52,17 +53,20 @@ def draw_uploads(scenario: Scenario, order: Sequence[Medium], folder: Path) -> l
 
 
 def warm_up(scenario: Scenario, url: str) -> None:
-    """One of each medium, so that no model loads while the clock runs."""
-    key = os.environ.get("SHOKADO_API_KEY")
+    """Two of each medium at once, so that models load and decoders start before the clock does."""
+    key, path = os.environ.get("SHOKADO_API_KEY"), f"{url}/v1/{scenario.verb}"
     headers = {"Authorization": f"Bearer {key}"} if key else {}
-    with tempfile.TemporaryDirectory() as folder:
-        for upload in draw_uploads(scenario, list(scenario.mix), Path(folder)):
-            form = {name: (None, str(value)) for name, value in upload["fields"].items()}
-            file = {"file": Path(upload["file"]).read_bytes()} if upload["file"] else {}
-            path = f"{url}/v1/{scenario.verb}"
-            response = httpx.post(path, files=form | file, headers=headers, timeout=TIMEOUT_S)
-            if not response.is_success:
-                raise CannotRun(f"{path} answered {response.status_code}: {response.text[:300]}")
+
+    def send(upload: Upload) -> None:
+        form = {name: (None, str(value)) for name, value in upload["fields"].items()}
+        file = {"file": Path(upload["file"]).read_bytes()} if upload["file"] else {}
+        response = httpx.post(path, files=form | file, headers=headers, timeout=TIMEOUT_S)
+        if not response.is_success:
+            raise CannotRun(f"{path} answered {response.status_code}: {response.text[:300]}")
+
+    with tempfile.TemporaryDirectory() as folder, ThreadPoolExecutor(2) as pool:
+        for medium in scenario.mix:
+            list(pool.map(send, draw_uploads(scenario, [medium] * 2, Path(folder))))
 
 
 def load_test(
