@@ -48,6 +48,7 @@ bench: install
 	$(BIN)/python -m loadtest.bench $(ONLY)
 
 # Pin what is installed now. A local tag such as +cpu is dropped, so any build of torch will do.
+# The OpenCV build that `install` takes out again gets the version of the headless one.
 constraints:
 	$(BIN)/python -m pip list --format=freeze --exclude-editable --exclude pip \
-		| sed 's/+.*//' > constraints.txt
+		| sed -e 's/+.*//' -e '/^opencv-python-headless/{p;s/-headless//}' > constraints.txt

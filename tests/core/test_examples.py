@@ -112,7 +112,7 @@ def test_every_command_in_the_manual_has_the_options_that_it_shows():
 
 
 @pytest.mark.long
-@pytest.mark.parametrize("page", filter(runnable, pages_with("sh")), ids=lambda page: page.name)
+@pytest.mark.parametrize("page", [*filter(runnable, pages_with("sh"))], ids=lambda page: page.name)
 def test_shell_examples_run(page, server, files):
     script = BEFORE.get(page.name, "") + "\n".join(runnable(page))
     script = LOCAL_SERVER.sub(server.url, script).replace(".venv/bin/", "")
