@@ -12,7 +12,9 @@ from tests.support.fleet import metric
 
 THINGS = ["cats", "rain", "soup", "trains", "chess", "taxes", "jazz", "boats"]
 TEXTS = [f"{one} and {other}" for one, other in itertools.combinations(THINGS, 2)]
-MOST_GROWTH_MIB = 15
+MOST_GATEWAY_GROWTH_MIB = 10
+# The model keeps a kernel for each of its last shapes of batch, and these vary by chance.
+MOST_MODEL_GROWTH_MIB = 64
 
 
 def moderate_all(gateway, texts, clients):
@@ -86,7 +88,7 @@ def test_the_excess_is_told_to_retry_and_memory_stays_flat(
         answers += moderate_all(gateway, flood, clients)
         memory.append((memory_mib(gateway), memory_mib(fleet.text)))
     # The first round fills the queue and the allocators' pools.
-    growth_mib = sum(memory[-1]) - sum(memory[0])
+    gateway_mib, model_mib = (end - start for start, end in zip(memory[0], memory[-1], strict=True))
 
     statuses = Counter(status for _, status, _, _ in answers)
     print(f"{dict(statuses)}; MiB of the gateway and of Text after each round: {memory}")
@@ -96,5 +98,5 @@ def test_the_excess_is_told_to_retry_and_memory_stays_flat(
             assert scores(body) == own_scores[text]
         else:
             assert body["code"] == "overloaded" and int(headers["Retry-After"]) > 0
-    assert growth_mib < MOST_GROWTH_MIB
+    assert gateway_mib < MOST_GATEWAY_GROWTH_MIB and model_mib < MOST_MODEL_GROWTH_MIB
     assert moderate_all(gateway, TEXTS[:1], clients=1)[0][1] == 200
