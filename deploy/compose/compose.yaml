@@ -98,7 +98,7 @@ services:
 
   s3:
     image: chrislusf/seaweedfs:4.18
-    command: server -dir=/data -s3 -ip=s3 -ip.bind=0.0.0.0
+    command: server -dir=/data -s3 -ip=s3 -ip.bind=0.0.0.0 -master.telemetry=false
     environment:
       AWS_ACCESS_KEY_ID: ${AWS_ACCESS_KEY_ID:?make it with deploy/keys.py}
       AWS_SECRET_ACCESS_KEY: ${AWS_SECRET_ACCESS_KEY:?make it with deploy/keys.py}
