@@ -1,7 +1,6 @@
 """Accepting a task: its rate beside an empty Bento endpoint, and its latency under busy workers."""
 
 import asyncio
-import contextlib
 import io
 import itertools
 import os
@@ -15,10 +14,9 @@ from typing import NamedTuple
 from urllib.parse import urlsplit
 
 import httpx
-import psutil
 from PIL import Image
 
-from loadtest.harness import ROOT, Row
+from loadtest.harness import ROOT, Row, cpu_seconds_of
 from tests.support.server import Server, running_server
 
 CLIENTS = 32
@@ -86,19 +84,11 @@ async def send(server: Server, requests: list[bytes], per_s: float | None = None
     return seconds
 
 
-def cpu_seconds(server: Server) -> float:
-    total = 0.0
-    for process in server.processes():
-        with contextlib.suppress(psutil.NoSuchProcess):
-            total += sum(process.cpu_times()[:2])
-    return total
-
-
 def load(server: Server, make: Callable[[], bytes]) -> Load:
     requests = [make() for _ in range(REQUESTS)]
-    cpu, wall = cpu_seconds(server), time.perf_counter()
+    cpu, wall = cpu_seconds_of(server.processes()), time.perf_counter()
     asyncio.run(send(server, requests))
-    return Load(len(requests), cpu_seconds(server) - cpu, time.perf_counter() - wall)
+    return Load(len(requests), cpu_seconds_of(server.processes()) - cpu, time.perf_counter() - wall)
 
 
 def rate_rows(folder: Path) -> Iterator[Row]:
@@ -130,9 +120,13 @@ def latency_rows(folder: Path) -> Iterator[Row]:
             pass
         asyncio.run(send(server, [text_task() for _ in range(4000)]))
         for what, make in (("text", text_task), ("6 KB picture", picture_task)):
-            requests, cpu, wall = [make() for _ in range(1000)], cpu_seconds(server), time.time()
+            requests, cpu, wall = (
+                [make() for _ in range(1000)],
+                cpu_seconds_of(server.processes()),
+                time.time(),
+            )
             seconds = asyncio.run(send(server, requests, PEAK_PER_S))
-            cores = (cpu_seconds(server) - cpu) / (time.time() - wall)
+            cores = (cpu_seconds_of(server.processes()) - cpu) / (time.time() - wall)
             if not server.http.get("/v1/tasks?status=queued&limit=1").json()["tasks"]:
                 raise RuntimeError("The workers ran out of tasks, so they were not busy")
             p50, p95 = (statistics.quantiles(seconds, n=20)[at] * 1000 for at in (9, 18))

@@ -10,8 +10,8 @@ from dataclasses import dataclass
 
 import aiohttp
 
-from loadtest.harness import Row
-from tests.support.server import Server, running_server
+from loadtest.harness import Row, cpu_seconds_of
+from tests.support.server import running_server
 
 CLIENTS = 32
 WARM_UP_REQUESTS, REQUESTS = 96, 640
@@ -58,20 +58,18 @@ async def send(url: str, texts: Iterator[str]) -> None:
         await asyncio.gather(*(client(session) for _ in range(CLIENTS)))
 
 
-def server_cpu_s(server: Server) -> float:
-    return sum(sum(process.cpu_times()[:2]) for process in server.processes())
-
-
 def throughput(**settings: object) -> Throughput:
     texts = titles()
     with tempfile.TemporaryDirectory() as folder, running_server(folder, **settings) as server:
         # The first text needs the expert, so that its models load before the clock starts.
         warm_up = ["Stop calling people stupid.", *itertools.islice(texts, WARM_UP_REQUESTS)]
         asyncio.run(send(server.url, iter(warm_up)))
-        cpu, started = server_cpu_s(server), time.perf_counter()
+        cpu, started = cpu_seconds_of(server.processes()), time.perf_counter()
         asyncio.run(send(server.url, itertools.islice(texts, REQUESTS)))
         seconds = time.perf_counter() - started
-        return Throughput(REQUESTS / seconds, (server_cpu_s(server) - cpu) / REQUESTS * 1000)
+        return Throughput(
+            REQUESTS / seconds, (cpu_seconds_of(server.processes()) - cpu) / REQUESTS * 1000
+        )
 
 
 def rows() -> Iterator[Row]:

@@ -13,7 +13,7 @@ from pathlib import Path
 
 import httpx
 
-from loadtest.harness import Row
+from loadtest.harness import Row, cpu_seconds_of
 from shokado.specs.services import SERVICES
 from tests.support.fleet import Fleet
 from tests.support.samples import pdf, saved, sign, slideshow
@@ -47,7 +47,7 @@ def until_ready(server: Server) -> tuple[float, float]:
             time.sleep(POLL_S)
         else:
             wall_s = time.perf_counter() - began
-            return wall_s, sum(sum(one.cpu_times()[:4]) for one in server.processes())
+            return wall_s, cpu_seconds_of(server.processes())
     raise RuntimeError(server.log.read_text()[-2000:])
 
 

@@ -11,7 +11,7 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
-from loadtest.harness import Row
+from loadtest.harness import Row, cpu_seconds_of
 from loadtest.run import load_test
 from loadtest.scenarios import SCENARIOS, Scenario
 from shokado.functions.planning.samples import sample
@@ -42,19 +42,14 @@ def predict(scenario: Scenario, folder: Path) -> OneMachine:
     return Plan.model_validate_json(printed).one_machine
 
 
-def server_cpu_s(server: Server) -> float:
-    """With that of decoders which have been replaced."""
-    return sum(sum(process.cpu_times()[:4]) for process in server.processes())
-
-
 def compare(name: str, plan: OneMachine, server: Server, out: Path) -> Row:
     used_s = []
 
     @contextlib.contextmanager
     def watching() -> Iterator[None]:
-        before = server_cpu_s(server)
+        before = cpu_seconds_of(server.processes())
         yield
-        used_s.append(server_cpu_s(server) - before)
+        used_s.append(cpu_seconds_of(server.processes()) - before)
 
     report = load_test(LOADS[name], server.url, out, watching=watching)
     if report.errors:

@@ -1,9 +1,8 @@
-"""The whole server's memory, and what it adds to a small picture."""
+"""The whole server's memory."""
 
-import statistics
 import tempfile
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 import shokado
 from loadtest.harness import Row
@@ -19,25 +18,11 @@ def _memory(name: str, server: Server, limit_gb: float) -> Row:
     return Row(name, result, f"under {limit_gb:g} GB", summed < limit_gb)
 
 
-def _median_ms(work: Callable[[], object]) -> float:
-    times = []
-    for _ in range(100):
-        started = time.perf_counter()
-        work()
-        times.append(time.perf_counter() - started)
-    return 1000 * statistics.median(times)
-
-
 def rows() -> Iterator[Row]:
-    photo = saved(sign("Open", size=(320, 240)))
     with tempfile.TemporaryDirectory() as folder, running_server(folder) as server:
         time.sleep(5)  # The gateway is ready a moment before the other services.
         yield _memory("Server memory, idle", server, 1.5)
         client = shokado.Client(server.url)
-        served = _median_ms(lambda: client.prepare(photo))
-        direct = _median_ms(lambda: shokado.prepare(photo).model_dump_json())
-        result = f"{served - direct:.1f} ms wall ({served:.1f} ms served, {direct:.1f} in-process)"
-        yield Row("What the server adds to a small picture", result)
         files = [
             saved(sign("Open", size=(4032, 3024))),
             speak("The meeting is on Friday."),

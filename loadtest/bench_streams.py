@@ -1,6 +1,5 @@
 """Live 1080p30 H.264 over RTSP through a real server: streams per core, and delay to an event."""
 
-import contextlib
 import itertools
 import json
 import tempfile
@@ -10,22 +9,13 @@ from concurrent.futures import ThreadPoolExecutor
 
 import av
 import numpy as np
-import psutil
 
-from loadtest.harness import Row, measure, workloads
+from loadtest.harness import Row, cpu_seconds_of, measure, workloads
 from tests.support.server import Server, running_server
 from tests.support.streams import RtspServer, jpeg
 
 WARM_UP_S, MEASURED_S = 6, 20
 WATCH = {"watch_for": ["a bicycle", "a rabbit"]}
-
-
-def server_cpu_s(server: Server) -> float:
-    total = 0.0
-    for process in server.processes():
-        with contextlib.suppress(psutil.Error):
-            total += sum(process.cpu_times()[:2])
-    return total
 
 
 def follow(server: Server, stream_id: str) -> Iterator[tuple[float, dict]]:
@@ -45,9 +35,9 @@ def hold(server: Server, source: RtspServer, count: int, options: dict, full_s: 
     with ThreadPoolExecutor(count) as pool:
         heard = {name: pool.submit(list, follow(server, id)) for name, id in ids.items()}
         time.sleep(WARM_UP_S)
-        started, cpu_before = time.time(), server_cpu_s(server)
+        started, cpu_before = time.time(), cpu_seconds_of(server.processes())
         time.sleep(MEASURED_S)
-        cores = (server_cpu_s(server) - cpu_before) / (time.time() - started) / count
+        cores = (cpu_seconds_of(server.processes()) - cpu_before) / (time.time() - started) / count
         for stream_id in ids.values():
             server.http.delete(f"/v1/streams/{stream_id}")
     events = [(name, at, e) for name in ids for at, e in heard[name].result() if at > started]

@@ -1,10 +1,11 @@
 """Timing and workloads for the benchmarks. Each `bench_*.py` has `rows() -> Iterator[Row]`."""
 
+import contextlib
 import statistics
 import subprocess
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -40,8 +41,16 @@ def cpu_seconds() -> float:
     """This process and its children, running or ended."""
     me = psutil.Process()
     ended = me.cpu_times().children_user + me.cpu_times().children_system
-    running = sum(sum(child.cpu_times()[:4]) for child in me.children(recursive=True))
-    return time.process_time() + ended + running
+    return time.process_time() + ended + cpu_seconds_of(me.children(recursive=True))
+
+
+def cpu_seconds_of(processes: Iterable[psutil.Process]) -> float:
+    """With that of their children which have ended."""
+    total = 0.0
+    for process in processes:
+        with contextlib.suppress(psutil.NoSuchProcess):
+            total += sum(process.cpu_times()[:4])
+    return total
 
 
 def measure(work: Callable[[], object], repeats: int = 5, warm_up: bool = True) -> Timing:

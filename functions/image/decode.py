@@ -32,15 +32,10 @@ def picture_within(media: Media, format: str, max_side_px: int) -> Picture:
         return reader.picture(first, within(*first.size, max_side_px))
 
 
-def read_pictures(media: Media, format: str, max_side_px: int, most: int) -> list[Placed]:
-    """Up to `most` pictures: pages spread evenly, or an animation's most distinct frames."""
-    return read_pictures_noting(media, format, max_side_px, most)[0]
-
-
-def read_pictures_noting(
+def read_pictures(
     media: Media, format: str, max_side_px: int, most: int
 ) -> tuple[list[Placed], list[Degradation]]:
-    """`read_pictures`, and what it left out or could not read."""
+    """Up to `most` pictures, and what was left out: pages spread evenly, or distinct frames."""
     with step("decode"), open_reader(media, format) as reader:
         frames = reader.header.frames
         found = len(frames)

@@ -164,10 +164,10 @@ def test_an_animation_cut_short_keeps_its_first_frames():
 
 
 def test_moderation_sees_a_flash_and_a_poster():
-    found = read_pictures(Media(data=moving_dot_with_a_flash()), "gif", 32, most=2)
+    found, _ = read_pictures(Media(data=moving_dot_with_a_flash()), "gif", 32, most=2)
     assert [time_s for _, _, time_s in found] == [0, 1.48]
     data = saved_all(flat([RED, GREEN, BLUE]), "png", default_image=True)
-    found = read_pictures(Media(data=data), "png", 32, most=8)
+    found, _ = read_pictures(Media(data=data), "png", 32, most=8)
     assert [picture.pil().getpixel((9, 9)) for picture, _, _ in found] == [RED, GREEN, BLUE]
 
 
