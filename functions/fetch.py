@@ -2,7 +2,7 @@
 
 import base64
 import binascii
-from urllib.parse import unquote_to_bytes
+from urllib.parse import unquote, unquote_to_bytes
 
 import httpx
 
@@ -17,8 +17,10 @@ TIMEOUT_S = 30
 
 
 def from_base64(text: str) -> Media:
+    """Either alphabet, wrapped or not. A lenient decoder would drop what it does not know."""
+    digits = "".join(text.split()).rstrip("=")
     try:
-        return store_bytes(base64.b64decode(text + "=="))
+        return store_bytes(base64.b64decode(digits + "=" * (-len(digits) % 4), "-_", validate=True))
     except (binascii.Error, ValueError):
         raise Refusal(
             "bad_request", "A media part is not valid base64.", "Encode the file's bytes again."
@@ -28,8 +30,9 @@ def from_base64(text: str) -> Media:
 def from_url(url: str) -> Media:
     if url[:5].lower() == "data:":
         header, _, payload = url.partition(",")
-        is_base64 = header.lower().endswith(";base64")
-        return from_base64(payload) if is_base64 else store_bytes(unquote_to_bytes(payload))
+        if header.lower().endswith(";base64"):
+            return from_base64(unquote(payload))
+        return store_bytes(unquote_to_bytes(payload))
     try:
         return _download(httpx.URL(url))
     except (httpx.HTTPError, httpx.InvalidURL, UnicodeError) as error:
