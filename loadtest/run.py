@@ -18,6 +18,7 @@ from typing import Any
 
 import httpx
 
+import shokado
 from loadtest.harness import ROOT
 from loadtest.report import Counts, Outcome, Report, counts_in, describe, plot, summarise
 from loadtest.scenarios import SCENARIOS, Scenario, arrival_times, interleaved
@@ -54,15 +55,20 @@ def draw_uploads(scenario: Scenario, order: Sequence[Medium], folder: Path) -> l
 
 def warm_up(scenario: Scenario, url: str) -> None:
     """Two of each medium at once, so that models load and decoders start before the clock does."""
-    key, path = os.environ.get("SHOKADO_API_KEY"), f"{url}/v1/{scenario.verb}"
+    # Tasks run in a worker, which has a warm-up of its own.
+    route, kind = ("tasks", {"kind": scenario.verb}) if scenario.rate else (scenario.verb, {})
+    key, path = os.environ.get("SHOKADO_API_KEY"), f"{url}/v1/{route}"
     headers = {"Authorization": f"Bearer {key}"} if key else {}
 
     def send(upload: Upload) -> None:
-        form = {name: (None, str(value)) for name, value in upload["fields"].items()}
+        form = {name: (None, str(value)) for name, value in (upload["fields"] | kind).items()}
         file = {"file": Path(upload["file"]).read_bytes()} if upload["file"] else {}
         response = httpx.post(path, files=form | file, headers=headers, timeout=TIMEOUT_S)
         if not response.is_success:
             raise CannotRun(f"{path} answered {response.status_code}: {response.text[:300]}")
+        if kind:
+            with shokado.Client(url) as client:
+                client.wait(response.json()["task_id"])
 
     with tempfile.TemporaryDirectory() as folder, ThreadPoolExecutor(2) as pool:
         for medium in scenario.mix:
@@ -186,7 +192,7 @@ def main(arguments: Sequence[str]) -> int:
             url = stack.enter_context(running_server(folder)).url
         try:
             report = load_test(scenario, url.rstrip("/"), out, options.metrics)
-        except (CannotRun, httpx.HTTPError, httpx.InvalidURL) as error:
+        except (CannotRun, shokado.Refusal, httpx.HTTPError, httpx.InvalidURL) as error:
             print(f"The load test could not run: {error}", file=sys.stderr)
             return 2
     print(f"{describe(report, scenario)}\n{'Plot':<20}{out / 'plot.png'}")

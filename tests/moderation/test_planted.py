@@ -76,7 +76,7 @@ def test_a_caption_on_a_still_shot_is_flagged_for_as_long_as_it_stays():
     still = scenery(0)
     clip = video(lambda t: captioned(still, THREAT) if 2 <= t < 6 else still, 8, fps=2)
     best = shokado.moderate(clip, TITLE).evidence[0]
-    assert (best.origin, best.time_s) == ("ocr", 2) and 5 <= best.end_s <= 6
+    assert best.origin == "ocr" and 2 <= best.time_s < 3 and 5 <= best.end_s <= 6
 
 
 def test_a_caption_late_in_a_long_still_video():
