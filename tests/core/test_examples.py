@@ -35,13 +35,17 @@ NOT_RUN = {
     r"loadtest|shokado plan": "tests/observe runs them",
     r"^export ": "they name another machine",
 }
+HELPERS = """
+curl() { command curl --silent --show-error --fail-with-body "$@"; }
+field() { python -c "import json, sys; print(json.load(sys.stdin)['$1'])"; }
+"""
 # What a reader would have done before the page's examples.
 BEFORE = {
     "moderation.md": "shokado policy show > old.toml\n" + "shokado policy publish old.toml\n" * 2,
-    "streams.md": "ID=$(curl -X POST localhost:3000/v1/streams | cut -d'\"' -f4)\n"
+    "streams.md": "ID=$(curl -X POST localhost:3000/v1/streams | field stream_id)\n"
     "trap 'curl -X DELETE localhost:3000/v1/streams/$ID' EXIT\n",
     "tasks.md": "TASK_ID=$(curl -F kind=moderate -F text=Hi localhost:3000/v1/tasks"
-    " | cut -d'\"' -f4)\n",
+    " | field task_id)\n",
 }
 
 
@@ -119,9 +123,8 @@ def test_shell_examples_run(page, server, files):
     script = script.replace("/TASK_ID", "/'$TASK_ID'")
     # An event stream never ends, so a time-out after its headers is success.
     script = re.sub(r"(curl -N .*)", r"\1 --max-time 2 || [ $? = 28 ]", script)
-    strict = 'curl() { command curl --silent --show-error --fail-with-body "$@"; }\n'
     path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
     done = subprocess.run(
-        ["bash", "-exc", strict + script], env=os.environ | {"PATH": path}, capture_output=True
+        ["bash", "-exc", HELPERS + script], env=os.environ | {"PATH": path}, capture_output=True
     )
     assert done.returncode == 0, (done.stdout[-1000:] + done.stderr[-2000:]).decode()

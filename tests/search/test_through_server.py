@@ -1,9 +1,9 @@
+import pytest
+
 from tests.support.search import chinese_pdf, report
 
-FACTS = {
-    18: "The night watchman is called Ferdinand.",
-    73: "The boiler warranty expires in March 2031.",
-}
+# Fewer tiles for the model to read.
+SHORT = {"max_picture_tokens": 80}
 
 
 def post(server, route, pdf, **fields):
@@ -12,15 +12,22 @@ def post(server, route, pdf, **fields):
     return response.json()
 
 
-def test_one_page_of_a_hundred_is_cited_and_the_index_is_reused(server):
-    pdf = report(100, FACTS, lines=2)
-    first = post(server, "/v1/ask", pdf, question="When does the boiler warranty expire?")
-    assert (first["mode"], first["citations"][0]["page"]) == ("retrieve", 73)
+@pytest.mark.parametrize(
+    ("pages", "page"), [(24, 21), pytest.param(100, 73, marks=pytest.mark.long)]
+)
+def test_one_page_of_many_is_cited_and_the_index_is_reused(server, pages, page):
+    facts = {
+        18: "The night watchman is called Ferdinand.",
+        page: "The boiler warranty expires in March 2031.",
+    }
+    pdf = report(pages, facts, lines=2)
+    first = post(server, "/v1/ask", pdf, question="When does the boiler warranty expire?", **SHORT)
+    assert (first["mode"], first["citations"][0]["page"]) == ("retrieve", page)
     assert "2031" in first["citations"][0]["quote"]
     assert "index" in first["timings"]
     assert "search_reduced" not in [note["code"] for note in first["degradations"]]
 
-    second = post(server, "/v1/ask", pdf, question="What is the night watchman called?")
+    second = post(server, "/v1/ask", pdf, question="What is the night watchman called?", **SHORT)
     assert second["citations"][0]["page"] == 18
     assert "index" not in second["timings"]
 
