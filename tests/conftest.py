@@ -5,7 +5,6 @@ import pytest
 
 from shokado.specs.settings import settings
 from tests.support.server import running_server
-from tests.support.tasks import SECRET
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 
@@ -36,6 +35,9 @@ def shared_data():
 @pytest.fixture(scope="session")
 def server(tmp_path_factory):
     """One real `bentoml serve` with default models, shared so that they load once."""
+    # Imported here, since lmdeploy's environment lacks what the workers need.
+    from tests.support.tasks import SECRET
+
     callbacks = {"callback_hosts": "127.0.0.1", "callback_secrets": SECRET}
     with running_server(tmp_path_factory.mktemp("server"), **callbacks) as running:
         yield running
