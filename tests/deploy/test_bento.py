@@ -44,6 +44,16 @@ def bento(tmp_path_factory):
     return build(tmp_path_factory.mktemp("store"))
 
 
+def test_each_service_declares_its_cores_and_gpu():
+    from shokado.bentos.gateway import Gateway
+
+    declared = {
+        name: (service.config["resources"]["cpu"], service.config["resources"].get("gpu_type"))
+        for name, service in Gateway.all_services().items()
+    }
+    assert declared == DECLARED
+
+
 @pytest.fixture(scope="module")
 def python(tmp_path_factory):
     """As in the image, it has the dependencies and no Shokado."""

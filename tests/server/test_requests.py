@@ -88,21 +88,3 @@ def test_the_client_retries_load_but_not_bad_input():
 def test_no_server_is_a_refusal_too():
     with pytest.raises(shokado.Refusal, match="shokado serve"):
         shokado.Client(f"http://127.0.0.1:{free_port()}", retries=0).prepare(PHOTO)
-
-
-def test_each_service_declares_its_cores_and_gpu():
-    from shokado.bentos.gateway import Gateway
-
-    declared = {
-        name: (service.config["resources"]["cpu"], service.config["resources"].get("gpu_type"))
-        for name, service in Gateway.all_services().items()
-    }
-    assert declared == {
-        "Gateway": ("4", None),
-        "Worker": ("4", None),
-        "Image": ("8", "nvidia-tesla-t4"),
-        "Audio": ("16", "nvidia-tesla-t4"),
-        "Video": ("32", "nvidia-tesla-h100"),
-        "Document": ("16", "nvidia-tesla-a100"),
-        "Text": ("4", None),
-    }
