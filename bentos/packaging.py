@@ -35,6 +35,10 @@ class BuildArguments(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
     device: Device = "cpu"
+    # In place of python:3.11-slim: any Debian with Python 3.11 and pip.
+    base_image: str = ""
+    # Whether a CPU's torch comes from PyTorch's own index. Turn it off where a mirror has it.
+    torch_index: bool = True
 
 
 def requirements(device: Device) -> list[str]:
@@ -46,17 +50,19 @@ def requirements(device: Device) -> list[str]:
     return [*(p for p in packages if p != "onnxruntime"), *ON_GPU] if device == "gpu" else packages
 
 
-def uv_settings(device: Device) -> list[str]:
+def uv_settings(arguments: BuildArguments) -> list[str]:
     """The lines of a `uv.toml`: the tested versions, and for a CPU, torch without CUDA."""
     pins = (CHECKOUT / "constraints.txt").read_text("utf-8").split()
-    if device == "gpu":
+    if arguments.device == "gpu":
         pins = [pin for pin in pins if not pin.startswith("torch==")]  # lmdeploy's is older.
-    backend = ["[pip]", 'torch-backend = "cpu"'] if device == "cpu" else []
-    return [f"constraint-dependencies = {json.dumps(pins)}", *backend]
+    lines = [f"constraint-dependencies = {json.dumps(pins)}", "no-cache = true"]
+    if arguments.device == "cpu" and arguments.torch_index:
+        lines += ["[pip]", 'torch-backend = "cpu"']
+    return lines
 
 
-def configure_uv(device: Device) -> str:
-    lines = shlex.join(uv_settings(device))
+def configure_uv(arguments: BuildArguments) -> str:
+    lines = shlex.join(uv_settings(arguments))
     return f"mkdir -p /etc/uv && printf '%s\\n' {lines} > /etc/uv/uv.toml"
 
 
@@ -73,14 +79,15 @@ def core_settings(cores: int) -> dict[str, str]:
 
 
 def bento_image() -> bentoml.images.Image:
-    image = bentoml.images.Image(lock_python_packages=False)
     # Only a build reads the image, and an installed package has no project files.
-    if (CHECKOUT / "constraints.txt").exists():
-        device = bentoml.use_arguments(BuildArguments).device
-        image.system_packages(*SYSTEM_PACKAGES)
-        image.run(COMPILE_STANDARD_LIBRARY).run(configure_uv(device))
-        image.python_packages(*requirements(device))
-        image.run(f"ln -s $BENTO_PATH/src/{LAUNCHER} $VIRTUAL_ENV/bin/shokado")
-        # A new volume takes its owner from the folder that it covers.
-        image.run("install -d -o $BENTO_USER_UID -g $BENTO_USER_GID /data /models")
+    if not (CHECKOUT / "constraints.txt").exists():
+        return bentoml.images.Image(lock_python_packages=False)
+    arguments = bentoml.use_arguments(BuildArguments)
+    image = bentoml.images.Image(base_image=arguments.base_image, lock_python_packages=False)
+    image.system_packages(*SYSTEM_PACKAGES)
+    image.run(COMPILE_STANDARD_LIBRARY).run(configure_uv(arguments))
+    image.python_packages(*requirements(arguments.device))
+    image.run(f"ln -s $BENTO_PATH/src/{LAUNCHER} $VIRTUAL_ENV/bin/shokado")
+    # A new volume takes its owner from the folder that it covers.
+    image.run("install -d -o $BENTO_USER_UID -g $BENTO_USER_GID /data /models")
     return image

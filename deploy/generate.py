@@ -70,10 +70,11 @@ def generated_files() -> dict[Path, str]:
         "helm/shokado/declared.yaml": chart_services(),
         "bentocloud.yaml": bentocloud_deployment(),
     }
-    return {
-        DEPLOY / name: HEADER + yaml.safe_dump(content, sort_keys=False, width=200)
-        for name, content in contents.items()
+    texts = {
+        name: yaml.safe_dump(one, sort_keys=False, width=200) for name, one in contents.items()
     }
+    texts["compose/gpu-settings"] = "".join(f"{k}='{v}'\n" for k, v in gpu_settings().items())
+    return {DEPLOY / name: HEADER + text for name, text in texts.items()}
 
 
 if __name__ == "__main__":

@@ -1,7 +1,10 @@
 # Goes over compose.yaml. The services share one GPU, and so one vision-language model.
-# The gateway and the worker pick the models by the GPU that they see.
 x-gpu: &gpu
   image: ${SHOKADO_IMAGE:-shokado:gpu}
+  # In this order, so that your own settings win.
+  env_file: !override
+    - gpu-settings
+    - {path: settings.env, required: false}
   deploy:
     resources:
       reservations:

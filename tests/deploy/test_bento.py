@@ -13,6 +13,7 @@ import httpx
 import pytest
 import yaml
 
+from tests.support.deploy import build_bento
 from tests.support.pages import assert_serves_the_pages
 from tests.support.samples import saved, sign
 from tests.support.server import free_port, launched_server, running_server, wait_until_ready
@@ -32,16 +33,9 @@ DECLARED = {
 }
 
 
-def build(folder, *arguments):
-    env = os.environ | {"BENTOML_HOME": str(folder), "BENTOML_DO_NOT_TRACK": "true"}
-    command = [SCRIPTS / "bentoml", "build", "--version", "1", *arguments]
-    subprocess.run(command, cwd=ROOT, env=env, check=True, capture_output=True)
-    return folder / "bentos" / "shokado" / "1"
-
-
 @pytest.fixture(scope="module")
 def bento(tmp_path_factory):
-    return build(tmp_path_factory.mktemp("store"))
+    return build_bento(tmp_path_factory.mktemp("store"))
 
 
 def test_each_service_declares_its_cores_and_gpu():
@@ -90,7 +84,7 @@ def test_the_cpu_image_has_the_tested_versions_and_no_cuda(bento, tmp_path):
 
 
 def test_the_gpu_image_has_lmdeploy_and_leaves_torch_to_it(tmp_path):
-    bento = build(tmp_path, "--arg", "device=gpu")
+    bento = build_bento(tmp_path, "--arg", "device=gpu")
     assert "lmdeploy==0.18.0" in (bento / "env/python/requirements.txt").read_text().split()
     chosen = uv_settings(bento, tmp_path)
     assert "pip" not in chosen
@@ -99,7 +93,7 @@ def test_the_gpu_image_has_lmdeploy_and_leaves_torch_to_it(tmp_path):
 
 @pytest.mark.long
 def test_the_gpu_images_packages_can_be_installed_together(tmp_path):
-    bento = build(tmp_path, "--arg", "device=gpu")
+    bento = build_bento(tmp_path, "--arg", "device=gpu")
     uv_settings(bento, tmp_path)
     options = ["--config-file", tmp_path / "uv.toml", "--python-platform", "x86_64-manylinux_2_36"]
     command = [SCRIPTS / "uv", "pip", "compile", *options, bento / "env/python/requirements.txt"]

@@ -9,6 +9,7 @@ from urllib.parse import urlsplit
 
 import pytest
 
+from shokado.bentos.packaging import gpu_settings
 from shokado.specs.services import CALLEES, SERVICES
 from tests.support.deploy import settings_from
 from tests.support.tools import program
@@ -21,7 +22,7 @@ def make_keys(*arguments):
 
 
 def config(folder, *files):
-    for file in files:
+    for file in (*files, "gpu-settings"):
         shutil.copy(DEPLOY / "compose" / file, folder)
     command = [program("docker-compose"), *(f"--file={file}" for file in files), "config"]
     command += ["--format=json"]
@@ -52,11 +53,21 @@ def test_every_service_finds_the_others_and_the_stores(folder):
     assert published == {"gateway": "127.0.0.1", "s3": "127.0.0.1"}
 
 
-def test_with_a_gpu_every_service_sees_the_same_one(folder):
+def test_with_a_gpu_every_service_sees_the_same_one_and_loads_in_4_bits(folder):
     containers = json.loads(config(folder, "compose.yaml", "gpu.yaml").stdout)["services"]
     for name in SERVICES:
         [device] = containers[name.lower()]["deploy"]["resources"]["reservations"]["devices"]
         assert (containers[name.lower()]["image"], device["count"]) == ("shokado:gpu", 1)
+        variables = containers[name.lower()]["environment"]
+        assert gpu_settings().items() <= variables.items()
+        assert settings_from(variables).models["internvl-2.5"].model.endswith("AWQ")
+        assert settings_from(variables).service_urls, "compose.yaml's own variables are kept"
+
+
+def test_your_own_models_replace_those_for_a_gpu(folder):
+    (folder / "settings.env").write_text("SHOKADO_MODELS={}\n")
+    containers = json.loads(config(folder, "compose.yaml", "gpu.yaml").stdout)["services"]
+    assert containers["gateway"]["environment"]["SHOKADO_MODELS"] == "{}"
 
 
 def test_it_does_not_start_without_keys(tmp_path):

@@ -4,7 +4,6 @@ That commit's own code does the writing, through its routes and commands.
 """
 
 import hashlib
-import io
 import itertools
 import json
 import os
@@ -16,6 +15,7 @@ from pathlib import Path
 
 from tests.promises.releases import FOLDER, SETTINGS, source_digest
 from tests.support.cluster import postgres
+from tests.support.deploy import source_of
 from tests.support.docs import ROOT
 from tests.support.moderation import encoded, scenery
 from tests.support.server import running_server
@@ -49,10 +49,7 @@ def record(commit):
     commit = _output("git", "rev-parse", "--short=7", commit, cwd=ROOT).strip()
     (out := FOLDER / commit).mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory() as scratch:
-        source = Path(scratch, "source")
-        archive = subprocess.check_output(["git", "archive", commit], cwd=ROOT)
-        with tarfile.open(fileobj=io.BytesIO(archive)) as files:
-            files.extractall(source, filter="data")
+        source = source_of(commit, Path(scratch, "source"))
         os.environ["PYTHONPATH"] = str(source)
         surface = _output(sys.executable, Path(__file__).with_name("surface.py"), cwd=source)
         (out / "surface.tsv").write_text(surface, "utf-8")
