@@ -19,8 +19,9 @@ from shokado.bentos.observe import TraceRequests
 from shokado.functions.learning.replica import follow_rollouts
 from shokado.functions.runtime.decoders import DecoderPool
 from shokado.functions.runtime.runners import Service, as_refusal
+from shokado.functions.runtime.turns import Turn
 from shokado.functions.stores.blobs import blobs
-from shokado.functions.tools.preload import preload
+from shokado.functions.tools.preload import preload, warm_up_call
 from shokado.specs.settings import settings
 
 CHECK_CALLER_EVERY_S = 0.25
@@ -33,8 +34,8 @@ class Modality:
 
     def __init__(self) -> None:
         size = settings().decoders or os.cpu_count() or 1
-        self.decoders = DecoderPool(size, blobs().local_path if settings().s3_bucket else None)
-        self.decoder_threads = ThreadPoolExecutor(size)
+        find_blob = blobs().local_path if settings().s3_bucket else None
+        self.decoders = DecoderPool(size, find_blob, warm_up_call(self.service))
         has_models = not settings().prepare_only
         preload(self.service, models_of(self.service) if has_models else [], self.decoders)
         self.follower = follow_rollouts(self.service) if has_models else None
@@ -47,8 +48,9 @@ class Modality:
     async def prepare(self, calls: list[bytes], ctx: bentoml.Context) -> list[bytes]:
         """One decoding step, in a subprocess that is stopped if the caller goes away."""
         cancelled = threading.Event()
-        running = asyncio.get_running_loop().run_in_executor(
-            self.decoder_threads, self.decoders.run, calls[0], cancelled
+        packed, turn = calls
+        running = asyncio.wrap_future(
+            self.decoders.submit(packed, cancelled, Turn(*json.loads(turn)))
         )
         try:
             while not (await asyncio.wait([running], timeout=CHECK_CALLER_EVERY_S))[0]:

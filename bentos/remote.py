@@ -30,6 +30,7 @@ from shokado.functions.runtime.runners import (
     outputs_or_raise,
 )
 from shokado.functions.runtime.steps import check_cancelled, current_trace
+from shokado.functions.runtime.turns import requester
 from shokado.specs.refusals import Refusal
 from shokado.specs.services import CALLEES
 from shokado.specs.settings import settings
@@ -68,7 +69,8 @@ class ServiceRunners:
         self, service: Service, work: Callable[P, R], /, *args: P.args, **kwargs: P.kwargs
     ) -> R:
         callee = self._decoders[service]
-        call = callee.call("prepare", [pack_call(work, args, kwargs)])
+        packed = pack_call(work, args, kwargs)
+        call = callee.call("prepare", [packed, json.dumps(requester().turn(len(packed))).encode()])
         outcome: Outcome = pickle.loads(self._wait(callee, call)[0])
         current_trace().add(outcome.timings, outcome.counters)
         if outcome.refusal:

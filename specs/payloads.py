@@ -83,6 +83,12 @@ class Picture:
                 self._encoded = "image/jpeg", out.getvalue()
         return self._encoded
 
+    def content(self) -> bytes:
+        """What to hash for a cache key. Nothing is decoded or encoded for it."""
+        if self._image is None:
+            return self.encode()[1]
+        return repr(self._image.size).encode() + self._image.tobytes()
+
     def packed(self) -> "Picture":
         """The same picture held only as encoded bytes, for results with many pictures."""
         return Picture(None, self.encode())

@@ -1,5 +1,7 @@
 """Refusals as HTTP responses: RFC 9457, or a vendor's own shape on its routes."""
 
+import asyncio
+import contextlib
 import logging
 
 from fastapi import FastAPI
@@ -54,6 +56,10 @@ def handle_errors(app: FastAPI) -> None:
 
 
 async def handle_error(request: Request, error: Exception) -> JSONResponse:
+    for upload in request.scope.pop("uploads", ()):
+        # Where a store is down, retention deletes it later.
+        with contextlib.suppress(Refusal, OSError):
+            await asyncio.to_thread(upload.take_back)
     if isinstance(error, HTTPException):
         code = _CODE_OF_STATUS.get(error.status_code, "bad_request")
         refusal = Refusal(code, f"{error.detail}.", "See /openapi.json for the routes.")

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import math
 from dataclasses import dataclass, field
 from typing import Any
 from urllib.parse import parse_qsl
@@ -48,13 +49,21 @@ async def read_form(request: Request, caller: Caller) -> Form:
     entries: list[_Entry] = []
     try:
         await _read_entries(request, entries)
-        if any(isinstance(e.value, Spool) or e.name == "file_id" for e in entries):
+        spools = request.scope["uploads"] = [e.value for e in entries if isinstance(e.value, Spool)]
+        names_a_file = any(entry.name == "file_id" for entry in entries)
+        # A stored file may be of any size.
+        request.scope["form_bytes"] = math.inf if names_a_file else sum(map(_size, entries))
+        if spools or names_a_file:
             return await asyncio.to_thread(_to_form, entries, caller)
         return _to_form(entries, caller)
     finally:
         for entry in entries:
             if isinstance(entry.value, Spool):
                 entry.value.discard()
+
+
+def _size(entry: _Entry) -> int:
+    return entry.value.size if isinstance(entry.value, Spool) else len(entry.value)
 
 
 def _to_form(entries: list[_Entry], caller: Caller) -> Form:
@@ -145,7 +154,7 @@ async def _read_multipart(request: Request, boundary: bytes, entries: list[_Entr
         if size > settings().max_upload_bytes + settings().max_field_bytes + _PART_HEADERS_BYTES:
             settings().check_bytes(size)
 
-    check_total(_declared_size(request))
+    check_total(declared_size(request))
     parts, received = _Parts(entries), 0
     callbacks: Any = {name: getattr(parts, name) for name in vars(_Parts) if name[:3] == "on_"}
     try:
@@ -165,7 +174,7 @@ async def read_json(request: Request, limit: str = "max_json_bytes") -> dict[str
 
 
 async def read_body(request: Request, limit: str) -> bytearray:
-    _check_size(_declared_size(request), limit)
+    _check_size(declared_size(request), limit)
     body = bytearray()
     async for chunk in request.stream():
         body += chunk
@@ -173,7 +182,7 @@ async def read_body(request: Request, limit: str) -> bytearray:
     return body
 
 
-def _declared_size(request: Request) -> int:
+def declared_size(request: Request) -> int:
     declared = request.headers.get("content-length", "")
     return int(declared) if declared.isdecimal() else 0
 

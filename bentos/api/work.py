@@ -3,22 +3,26 @@
 import asyncio
 import contextvars
 import functools
+from collections import Counter
 from collections.abc import AsyncIterator, Callable
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar
 
 from fastapi import Request
 from starlette.responses import StreamingResponse
 
 from shokado.bentos.api.errors import to_refusal
+from shokado.bentos.api.uploads import declared_size
 from shokado.functions.runtime.runners import Runners
 from shokado.functions.runtime.steps import Trace, tracing
+from shokado.functions.runtime.turns import SHORT_BYTES, FairThreads, Turn, working_for
 from shokado.specs.refusals import Refusal
 from shokado.specs.settings import settings
 
 T = TypeVar("T")
 CHECK_CALLER_EVERY_S = 0.5
-_accepted: set[asyncio.Future[Any]] = set()
+# One thread in so many is kept for requests with small files.
+SHORT_SHARE = 8
+_accepted: Counter[str] = Counter()
 
 
 def runners_of(app: Any) -> Runners:
@@ -27,30 +31,39 @@ def runners_of(app: Any) -> Runners:
 
 
 @functools.cache
-def _threads() -> ThreadPoolExecutor:
-    return ThreadPoolExecutor(settings().max_running_requests, thread_name_prefix="verb")
+def _threads() -> FairThreads:
+    size = settings().max_running_requests
+    return FairThreads(size, size // SHORT_SHARE, "verb")
 
 
 async def run_verb(request: Request, verb: Callable[[Runners], T]) -> T:
     """Call this after the request's body has been read."""
-    limits = settings()
-    if len(_accepted) >= limits.max_running_requests + limits.max_waiting_requests:
-        raise Refusal(
-            "overloaded", "The server's queue is full.", "Try again shortly, or submit a task."
-        )
-    trace, loop = Trace(), asyncio.get_running_loop()
+    owner, trace = request.scope["caller"].owner, Trace()
+    _check_room(owner)
 
     def traced() -> T:
-        with tracing(trace):
+        with tracing(trace), working_for(owner):
             return verb(runners_of(request.app))
 
-    running = loop.run_in_executor(_threads(), contextvars.copy_context().run, traced)
-    _accepted.add(running)
+    size = request.scope.get("form_bytes", declared_size(request))
+    work = functools.partial(contextvars.copy_context().run, traced)
+    running = asyncio.wrap_future(_threads().submit(Turn(owner, size <= SHORT_BYTES), work))
+    _accepted[owner] += 1
     try:
         return await unless_caller_leaves(request, running)
     finally:
-        _accepted.discard(running)
+        _accepted[owner] -= 1
         trace.cancelled.set()
+
+
+def _check_room(owner: str) -> None:
+    """A full queue still takes a key that has less than its share, so none can shut others out."""
+    room = settings().max_running_requests + settings().max_waiting_requests
+    keys = len({owner, *+_accepted})
+    if _accepted.total() >= room and _accepted[owner] >= room // keys:
+        raise Refusal(
+            "overloaded", "The server's queue is full.", "Try again shortly, or submit a task."
+        )
 
 
 async def unless_caller_leaves(request: Request, running: asyncio.Future[T]) -> T:

@@ -174,17 +174,21 @@ def _by_relevance(
 
 
 def _allocate(source: Source, selection: Selection, ranking: "Ranking | None", room: int) -> None:
+    selection.texts, pictures, left = source.in_decoder(_choose, source, ranking, room)
+    selection.plans = selection.planner.plan([source.candidates[at] for at in pictures], left)
+
+
+def _choose(source: Source, ranking: "Ranking | None", room: int) -> tuple[Texts, list[int], int]:
+    """The text, the pictures' places among the candidates, and the tokens left for them."""
     excerpts, views = offered(source, ranking, room)
     chosen = allocate(views, room)
     pictures = [view for view in chosen if view.images]
     text = [view.place for view in views if not view.images]
     count = len(chosen) - len(pictures)
     next_best = text[count] if count < len(text) else None
-    selection.texts = excerpts.texts(
-        text[:count], next_best, room - sum(v.tokens for v in pictures)
-    )
-    left = room - source.pricing.total(selection.texts)
-    selection.plans = selection.planner.plan([view.place for view in pictures], left)
+    texts = excerpts.texts(text[:count], next_best, room - sum(v.tokens for v in pictures))
+    places = [source.candidates.index(view.place) for view in pictures]
+    return texts, places, room - source.pricing.total(texts)
 
 
 def _join_tables(source: Source, selection: Selection, room: int | None) -> None:

@@ -4,15 +4,17 @@ import dataclasses
 import functools
 from collections import Counter
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from shokado.functions.budget.job import Job
 from shokado.functions.budget.missing import ranges, say_what_fits
 from shokado.functions.budget.pictures import fit_picture
 from shokado.functions.budget.sharing import Offer
 from shokado.functions.budget.text import label_tokens, text_part
+from shokado.functions.budget.views import View
+from shokado.functions.document.counting import in_decoder
 from shokado.functions.document.digests.choose import digest_offer
-from shokado.functions.document.excerpts import MIN_TOKENS
+from shokado.functions.document.excerpts import MIN_TOKENS, Pricing, Texts
 from shokado.functions.document.modes import TEXT_IS_CUT, Selection, offered, rank_document, select
 from shokado.functions.document.page_pictures import Planner, picture_parts
 from shokado.functions.document.source import Source
@@ -40,7 +42,7 @@ def offer_document(job: Job, runners: Runners) -> Offer:
         return digest
     ranking = rank_document(source, by_models=False)
     with step("fit"):
-        views = offered(source, ranking, job.budget)[1] if job.budget is not None else []
+        views = source.in_decoder(_views, source, ranking) if job.budget is not None else []
     is_all_text = source.is_whole and not source.candidates
     return Offer(
         job,
@@ -49,6 +51,10 @@ def offer_document(job: Job, runners: Runners) -> Offer:
         source.text_tokens() if is_all_text else None,
         _matched(ranking, job.options.question or ""),
     )
+
+
+def _views(source: Source, ranking: "Ranking | None") -> list[View[Any]]:
+    return offered(source, ranking, source.job.budget)[1]
 
 
 def _matched(ranking: "Ranking | None", question: str) -> frozenset[str]:
@@ -120,16 +126,21 @@ def _assemble(source: Source, selection: Selection) -> Prepared:
 
 def _passages(source: Source, selection: Selection) -> list[TextPart]:
     scanned = {p.number for p in source.read.pages if p.route == "ocr"} if source.read else set()
-    target, pricing = source.job.target, source.pricing
+    texts, characters = selection.texts, sum(map(len, selection.texts.values()))
+    job, runners = source.job, source.runners
+    return in_decoder(job, runners, characters, _text_parts, source.pricing, texts, scanned)
+
+
+def _text_parts(pricing: Pricing, texts: Texts, scanned: set[int]) -> list[TextPart]:
     return [
         text_part(
-            target,
+            pricing.target,
             text,
             pricing.label(page),
             page=page,
             origin="ocr" if page in scanned else "text",
         )
-        for page, text in selection.texts.items()
+        for page, text in texts.items()
     ]
 
 

@@ -30,10 +30,14 @@ def read_picture_page(
     page = Page(number=number, route="blank")
     if found.lines:
         with step("layout"):
-            page = lay_out_scan(Content(number, *picture.pil().size), picture, found.lines).page
+            page = runners.decode("Document", _lay_out_picture, picture, number, found.lines)
         page = page.model_copy(update={"blocks": page.blocks + page.furniture, "furniture": []})
     note_unread(page, found)
     return page
+
+
+def _lay_out_picture(picture: Picture, number: int, lines: Sequence[Line]) -> Page:
+    return lay_out_scan(Content(number, *picture.pil().size), picture, lines).page
 
 
 def note_unread(page: Page, found: PageText) -> None:

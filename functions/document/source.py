@@ -3,12 +3,14 @@
 import dataclasses
 import functools
 import itertools
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from shokado.functions.budget.job import Job
 from shokado.functions.budget.text import page_label
 from shokado.functions.budget.views import spread
 from shokado.functions.document.closer_look import inside, region_size, wanted_pages
+from shokado.functions.document.counting import in_decoder
 from shokado.functions.document.excerpts import (
     MAX_CHARACTERS_A_TOKEN,
     OPENING_TOKENS,
@@ -19,7 +21,7 @@ from shokado.functions.document.office.read import has_pictures
 from shokado.functions.document.page_pictures import Candidate
 from shokado.functions.document.read import Document, read_document
 from shokado.functions.document.read_options import ReadOptions
-from shokado.functions.runtime.runners import Runners
+from shokado.functions.runtime.runners import P, R, Runners
 from shokado.functions.runtime.steps import step
 from shokado.specs.pages import Page
 from shokado.specs.refusals import Refusal
@@ -167,8 +169,24 @@ class Source:
             reach = MAX_CHARACTERS_A_TOKEN * (self.job.budget or length)
             share = min(1, max(MAX_COUNTED_CHARACTERS, reach) / max(1, length))
             starts = {page: text[: round(share * len(text))] for page, text in texts.items()}
-            self._counted = self.read, round(self.pricing.total(starts) / share)
+            self._counted = self.read, round(self.in_decoder(self.pricing.total, starts) / share)
         return self._counted[1]
+
+    def in_decoder(self, work: Callable[P, R], /, *args: P.args, **kwargs: P.kwargs) -> R:
+        """Work on the text that has been read. It may take this source, and must read no more."""
+        characters = sum(len(block.text) for page in self.pages() for block in page.blocks)
+        return in_decoder(self.job, self.runners, characters, work, *args, **kwargs)
+
+    def __getstate__(self) -> dict[str, object]:
+        """For `in_decoder`: the text, and the pictures' sizes without their bytes."""
+        return vars(self) | {
+            "numbers": self.numbers,
+            "candidates": [dataclasses.replace(one, embedded=None) for one in self.candidates],
+            "read": self.read and dataclasses.replace(self.read, undecoded=[]),
+            "runners": None,
+            "_counted": (None, 0),
+            "_rankings": {},
+        }
 
     def fits(self, budget: int | None) -> bool:
         """Whether all of the text has been read, and costs no more than this."""
@@ -193,7 +211,7 @@ class Source:
             return self._rankings[by_models]
         document, password = self.whole(), job.options.password
         if self.is_closer_look:
-            index = index_text(document)
+            index = index_text(document, self.runners)
         else:
             index = text_index(job.media, job.kind.format, self.runners, self._options, document)
         if by_models:

@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from PIL import Image
 
 from shokado.functions.models import picture_embedder
 from shokado.functions.models.addressed import Addressed, by_model
@@ -22,7 +21,7 @@ def embed_frames(
 ) -> Vectors:
     """One unit row per picture, comparable with `embed_captions`."""
     name = model or settings().picture_embedder
-    items = [Addressed(name, picture_embedder.shrunk_for_model(one)) for one in pictures]
+    items = [Addressed(name, one) for one in pictures]
     return np.stack(runners.infer(EMBED_FRAMES, items))
 
 
@@ -53,9 +52,8 @@ def _embed_frames(name: str, pictures: list[Picture]) -> list[Vectors]:
         with EMBED_PICTURES.lock:
             return picture_embedder.embed_with(name, pictures)
     tower = _load_int8(name)
-    size = tower.side_px, tower.side_px
     # One at a time is fastest: a single picture's activations stay in the CPU's cache.
-    rows = [tower.embed(np.array(p.pil().resize(size, Image.Resampling.BICUBIC))) for p in pictures]
+    rows = [tower.embed(picture_embedder.squared(one, tower.side_px)) for one in pictures]
     return [row / np.linalg.norm(row) for row in rows]
 
 

@@ -14,7 +14,7 @@ from shokado.specs.payloads import Picture
 from shokado.specs.settings import settings
 
 Vectors = NDArray[np.float32]
-# No SigLIP model looks at more, so a larger picture would only slow the trip to the service.
+# No SigLIP model looks at more, so down to this a picture is reduced the quick way.
 LARGEST_INPUT_PX = 512
 # Far past the 64 tokens that the text tower reads.
 LONGEST_CAPTION = 1000
@@ -22,9 +22,7 @@ LONGEST_CAPTION = 1000
 
 def embed_pictures(pictures: Sequence[Picture], runners: Runners) -> Vectors:
     """One unit row per picture."""
-    return _stacked(
-        runners.infer(EMBED_PICTURES, [shrunk_for_model(picture) for picture in pictures])
-    )
+    return _stacked(runners.infer(EMBED_PICTURES, pictures))
 
 
 def embed_captions(texts: Sequence[str], runners: Runners, model: str | None = None) -> Vectors:
@@ -38,10 +36,11 @@ def _stacked(rows: list[Vectors]) -> Vectors:
     return np.stack(rows) if rows else np.zeros((0, 0), np.float32)
 
 
-def shrunk_for_model(picture: Picture) -> Picture:
+def squared(picture: Picture, side_px: int) -> NDArray[np.uint8]:
     image = picture.pil()
-    factors = tuple(max(1, side // LARGEST_INPUT_PX) for side in image.size)
-    return picture if factors == (1, 1) else Picture(image.reduce((factors[0], factors[1])))
+    across, down = (max(1, side // LARGEST_INPUT_PX) for side in image.size)
+    reduced = image if across == down == 1 else image.reduce((across, down))
+    return np.array(reduced.resize((side_px, side_px), Image.Resampling.BICUBIC))
 
 
 @load_once
@@ -61,8 +60,7 @@ def embed_with(name: str, pictures: list[Picture]) -> list[Vectors]:
 
     model, _ = load_model(name)
     side = model.config.vision_config.image_size
-    squares = [picture.pil().resize((side, side), Image.Resampling.BICUBIC) for picture in pictures]
-    pixels = torch.from_numpy(np.stack([np.asarray(square) for square in squares]))
+    pixels = torch.from_numpy(np.stack([squared(picture, side) for picture in pictures]))
     scaled = (pixels.permute(0, 3, 1, 2) / 127.5 - 1).to(model.device, model.dtype)
     with torch.inference_mode():
         return _unit_rows(model.vision_model(pixel_values=scaled).pooler_output)

@@ -38,6 +38,16 @@ def hashes_of(picture: Picture, every_orientation: bool = False) -> list[str]:
     return hashes
 
 
+def _hashes_of_frames(
+    frames: Sequence[Frame], runners: Runners, every_orientation: bool = False
+) -> list[list[str]]:
+    return runners.decode("Image", hash_each, [one.picture for one in frames], every_orientation)
+
+
+def hash_each(pictures: list[Picture], every_orientation: bool) -> list[list[str]]:
+    return [hashes_of(picture, every_orientation) for picture in pictures]
+
+
 def hashes_of_file(media: Media, runners: Runners) -> list[str]:
     """What to put in a bank for a picture, or for every examined frame of a video."""
     from shokado.functions.video.probe import video_facts
@@ -51,7 +61,8 @@ def hashes_of_file(media: Media, runners: Runners) -> list[str]:
     else:
         cause = f"A {format} file has no pictures to hash."
         raise Refusal("unsupported_format", cause, "Give a picture or a video.")
-    hashes = [pdq for one in stretches for frame in one.frames for pdq in hashes_of(frame.picture)]
+    hashed = (own for one in stretches for own in _hashes_of_frames(one.frames, runners))
+    hashes = [pdq for own in hashed for pdq in own]
     if not hashes:
         cause = "The picture is too plain to hash: unrelated ones would match it."
         raise Refusal("bad_request", cause, "Use a picture with more detail.")
@@ -73,8 +84,8 @@ def _with_and_without_border(image: Image.Image) -> list[NDArray[np.uint8]]:
 
 def match_banks(frames: Sequence[Frame], policy: Policy, runners: Runners) -> Findings:
     index, signals = banks.index(), []
-    for number, frame in enumerate(frames if index.entries else []):
-        hashes = hashes_of(frame.picture, every_orientation=True)
+    hashed = _hashes_of_frames(frames, runners, every_orientation=True) if index.entries else []
+    for number, hashes in enumerate(hashed):
         matches = [match for pdq in hashes for match in index.near(pdq, settings().pdq_distance)]
         matches.sort(key=lambda match: -match[1])
         nearest = {(entry.bank, entry.category): (entry, bits) for entry, bits in matches}

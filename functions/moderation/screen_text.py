@@ -33,6 +33,7 @@ class _Line:
     """Shared by every frame in which it stays the same."""
 
     corners: Quad
+    box: Box
     pixels: Any
     text: str = ""
 
@@ -47,14 +48,12 @@ def read_stills(frames: Sequence[Frame], runners: Runners) -> list[Passage]:
 
 
 def read_moving(frames: Sequence[Frame], runners: Runners) -> list[Passage]:
-    images = [frame.picture.array() for frame in frames]
-    shown: list[list[_Line]] = []
-    for image, found in zip(images, _find(images, runners), strict=True):
-        shown.append(_follow(shown[-1] if shown else [], image, found))
+    pictures = [frame.picture for frame in frames]
+    shown = runners.decode("Document", follow_lines, pictures, _find(pictures, runners))
     _read(list(dict.fromkeys(line for lines in shown for line in lines)), runners)
     screens = [
-        (frame, [Shown(line.text, _box(line.corners, image)) for line in lines if line.text])
-        for frame, image, lines in zip(frames, images, shown, strict=True)
+        (frame, [Shown(line.text, line.box) for line in lines if line.text])
+        for frame, lines in zip(frames, shown, strict=True)
     ]
     return as_passages(screens)
 
@@ -64,34 +63,51 @@ class _Band:
     """Rows of a reduced frame."""
 
     frame: int
-    reduced: Any
+    rows: Picture
     top: int
-    bottom: int
+    # From its pixels to the whole frame's, across and down.
+    scale: Any
 
 
-def _find(images: list[Any], runners: Runners) -> list[list[Quad]]:
+def _band(frame: int, image: Any, reduced: Any, top: int, bottom: int) -> _Band:
+    scale = np.divide(image.shape[1::-1], reduced.shape[1::-1])
+    return _Band(frame, Picture.from_array(reduced[top:bottom]), top, scale)
+
+
+def _find(pictures: list[Picture], runners: Runners) -> list[list[Quad]]:
     """Per frame, the lines within the rows where there could be new text."""
-    small = [_reduced(image, settings().moderation_text_pixels) for image in images]
-    pairs = enumerate(zip([None, *small], small, strict=False))
-    bands = [_Band(n, now, *busy_rows(before, now, STRIDE_PX)) for n, (before, now) in pairs]
-    found: list[list[Quad]] = [[] for _ in images]
-    for n, quad in _find_in(bands, images, runners):
+    bands, scales = runners.decode("Document", busy_bands, pictures)
+    found: list[list[Quad]] = [[] for _ in pictures]
+    for n, quad in _find_in(bands, runners):
         found[n].append(quad)
-    scales = [len(reduced) / len(image) for reduced, image in zip(small, images, strict=True)]
-    for n, quad in _find_in(list(_closer_bands(images, scales, found)), images, runners):
+    closer = runners.decode("Document", closer_bands, pictures, scales, found)
+    for n, quad in _find_in(closer, runners):
         if not any(_lies_within(quad, old) and not _is_thin(old * scales[n]) for old in found[n]):
             found[n] = [old for old in found[n] if not _lies_within(old, quad)] + [quad]
     return found
 
 
-def _closer_bands(
-    images: list[Any], scales: list[float], found: list[list[Quad]]
-) -> Iterator[_Band]:
-    """Where there are signs of print too small for the reduced frame."""
-    before = None
-    for n, image in enumerate(images):
+def busy_bands(pictures: list[Picture]) -> tuple[list[_Band], list[float]]:
+    """A decode function. Where each frame has new edges, and how far each frame was reduced."""
+    bands, scales, before = [], [], None
+    for n, image in enumerate(picture.array() for picture in pictures):
+        now = _reduced(image, settings().moderation_text_pixels)
+        top, bottom = busy_rows(before, now, STRIDE_PX)
+        bands += [_band(n, image, now, top, bottom)] if top < bottom else []
+        scales.append(len(now) / len(image))
+        before = now
+    return bands, scales
+
+
+def closer_bands(
+    pictures: list[Picture], scales: list[float], found: list[list[Quad]]
+) -> list[_Band]:
+    """A decode function. Where there are signs of print too small for the reduced frame."""
+    bands, before = [], None
+    for n, picture in enumerate(pictures):
         if scales[n] > 0.8:
             continue
+        image = picture.array()
         closer = _reduced(image, settings().moderation_text_pixels * CLOSER_PIXELS)
         grey, factor = _grey(closer), np.divide(closer.shape[1::-1], image.shape[1::-1])
         rows = fine_print_rows(before, grey, [quad * factor for quad in found[n]])
@@ -100,17 +116,25 @@ def _closer_bands(
         for row in rows:
             wanted[max(0, row - STRIDE_PX) : row + STRIDE_PX] = 1
         for top, bottom in np.flatnonzero(np.diff(wanted, prepend=0, append=0)).reshape(-1, 2):
-            yield _Band(n, closer, int(top), int(bottom))
+            bands.append(_band(n, image, closer, int(top), int(bottom)))
+    return bands
 
 
-def _find_in(bands: list[_Band], images: list[Any], runners: Runners) -> Iterator[tuple[int, Quad]]:
+def _find_in(bands: list[_Band], runners: Runners) -> Iterator[tuple[int, Quad]]:
     """Each line with its frame's number, in the pixels of the whole frame."""
-    bands = [band for band in bands if band.top < band.bottom]
-    crops = [Picture.from_array(band.reduced[band.top : band.bottom]) for band in bands]
-    for band, quads in zip(bands, runners.infer(FIND_LINE_CORNERS, crops), strict=True):
-        scale = np.divide(images[band.frame].shape[1::-1], band.reduced.shape[1::-1])
+    found = runners.infer(FIND_LINE_CORNERS, [band.rows for band in bands])
+    for band, quads in zip(bands, found, strict=True):
         for quad in quads:
-            yield band.frame, ((quad + np.array([0, band.top])) * scale).astype("f4")
+            yield band.frame, ((quad + np.array([0, band.top])) * band.scale).astype("f4")
+
+
+def follow_lines(pictures: list[Picture], found: list[list[Quad]]) -> list[list[_Line]]:
+    """A decode function. The lines that each frame shows."""
+    shown: list[list[_Line]] = []
+    for picture, quads in zip(pictures, found, strict=True):
+        before = shown[-1] if shown else []
+        shown.append(_follow(before, picture.array(), quads) if before or quads else [])
+    return shown
 
 
 def _reduced(image: Any, pixels: int) -> Any:
@@ -135,7 +159,7 @@ def _follow(before: list[_Line], image: Any, found: list[Quad]) -> list[_Line]:
     ]
     new = [quad for quad in found if not any(_lies_within(quad, old.corners) for old in same)]
     kept = [old for old in same if not any(_lies_within(old.corners, quad) for quad in new)]
-    return kept + [_Line(quad, _cut(image, quad)) for quad in new]
+    return kept + [_Line(quad, _box(quad, image), _cut(image, quad)) for quad in new]
 
 
 def _lies_within(inner: Quad, outer: Quad) -> bool:

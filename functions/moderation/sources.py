@@ -48,8 +48,7 @@ def video_stretches(
 
 def _frame(time_s: float, picture: Picture, end_s: float) -> Frame:
     until_s = round(end_s, 3) if end_s > time_s else None
-    # Unpacked once here, not once by each detector.
-    return Frame(Picture(picture.pil()), round(time_s, 3), until_s=until_s)
+    return Frame(picture, round(time_s, 3), until_s=until_s)
 
 
 def picture_stretches(media: Media, format: str, runners: Runners) -> Iterator[Stretch]:

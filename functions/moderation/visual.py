@@ -55,7 +55,8 @@ def _only_new_frames(detector: Detector[Frame]) -> Detector[Frame]:
     @functools.wraps(detector)
     def detect(frames: Sequence[Frame], policy: Policy, runners: Runners) -> Findings:
         is_moving = len(frames) > 1 and frames[0].time_s is not None
-        chosen = stand_ins([f.picture for f in frames]) if is_moving else range(len(frames))
+        pictures = [frame.picture for frame in frames]
+        chosen = runners.decode("Image", stand_ins, pictures) if is_moving else range(len(frames))
         new = sorted(set(chosen))
         count("frames_classified", len(new))
         found = detector([frames[number] for number in new], policy, runners)
@@ -136,7 +137,7 @@ def _kept(space: str, pictures: list[Picture], compute: Callable[[], Vectors]) -
     if not chosen.cache_bytes:
         return compute()
     for picture in pictures:
-        digest.update(repr(picture.pil().size).encode() + picture.pil().tobytes())
+        digest.update(picture.content())
     model = space, chosen.precision, chosen.moderation_int8
     return cached(("frame-vectors/1", model, digest.hexdigest()), compute, shared=False)
 

@@ -44,7 +44,7 @@ def heat_map(
     scores = [s for s in (result.scores if result else []) if s.detector in DETECTORS]
     chosen = _strongest(scores, category)
     assert result is not None
-    frames = [Frame(Picture(_window(picture.pil(), *place))) for place in WINDOWS]
+    frames = [Frame(window) for window in runners.decode("Image", windows_of, picture)]
     found = np.zeros(len(frames))
     for signal in DETECTORS[chosen.detector](frames, _policy_of(result), runners).signals:
         if signal.category == chosen.category:
@@ -70,6 +70,11 @@ def _strongest(scores: list[Score], category: str | None) -> Score:
         cause = f"No picture model scored {category or 'a category'} in this task."
         raise Refusal("not_found", cause, "Ask for a category that has a score from a frame.")
     return max(wanted, key=lambda score: score.value)
+
+
+def windows_of(picture: Picture) -> list[Picture]:
+    image = picture.pil()
+    return [Picture(_window(image, *place)) for place in WINDOWS]
 
 
 def _window(image: "Image", row: int, column: int) -> "Image":

@@ -2,10 +2,10 @@
 
 import contextlib
 import fcntl
+import functools
 import logging
 import os
 import pickle
-import queue
 import signal
 import socket
 import subprocess
@@ -14,6 +14,7 @@ import threading
 import time
 from collections import Counter
 from collections.abc import Callable
+from concurrent.futures import Future
 from dataclasses import dataclass, field
 from multiprocessing.connection import Connection
 from pathlib import Path
@@ -25,6 +26,7 @@ from shokado.functions.runtime.child_environment import child_environment
 from shokado.functions.runtime.runners import not_installed, shortage
 from shokado.functions.runtime.service_link import WANTS_BLOB, service_link
 from shokado.functions.runtime.steps import Trace, tracing
+from shokado.functions.runtime.turns import FairThreads, Turn
 from shokado.specs.refusals import Refusal
 from shokado.specs.settings import settings
 
@@ -122,21 +124,32 @@ class Decoder:
 
 
 class DecoderPool:
-    """Decoders start on first use and stay. The one used last is used next, while it is warm."""
+    """Decoders start on first use and stay. One more than `size` is kept for short work.
 
-    def __init__(self, size: int, find_blob: FindBlob | None = None) -> None:
-        self._find_blob = find_blob
-        self._free: queue.LifoQueue[Decoder | None] = queue.LifoQueue()
-        for _ in range(size):
-            self._free.put(None)
+    `warm_up` is a packed call, which that one runs as soon as long work has taken all the others.
+    """
 
-    def run(self, packed: bytes, cancelled: threading.Event) -> bytes:
-        """Take `pack_call`'s bytes and return a pickled `Outcome`. Neither is opened here."""
-        decoder = self._free.get()
+    def __init__(
+        self, size: int, find_blob: FindBlob | None = None, warm_up: bytes | None = None
+    ) -> None:
+        self._size, self._find_blob, self._warm_up = size, find_blob, warm_up
+        self._threads = FairThreads(size + 1, 1, "decoder")
+        # The one used last is used next, while it is warm.
+        self._free: list[Decoder] = []
+        self._busy = 0
+        self._lock = threading.Lock()
+
+    def submit(self, packed: bytes, cancelled: threading.Event, turn: Turn) -> Future[bytes]:
+        """Take `pack_call`'s bytes and give a pickled `Outcome`. Neither is opened here."""
+        return self._threads.submit(turn, functools.partial(self._run, packed, cancelled, turn))
+
+    def run(self, packed: bytes, cancelled: threading.Event, turn: Turn | None = None) -> bytes:
+        return self.submit(packed, cancelled, turn or Turn()).result()
+
+    def _run(self, packed: bytes, cancelled: threading.Event, turn: Turn) -> bytes:
         if cancelled.is_set():
-            self._free.put(decoder)
             return pickle.dumps(Outcome(refusal=_cancelled()))
-        is_fit = False
+        decoder, is_fit = self._take(turn), False
         try:
             if decoder and decoder.process.poll() is not None:
                 decoder.stop()
@@ -150,12 +163,26 @@ class DecoderPool:
         finally:
             if decoder and not is_fit:
                 decoder.stop()
-            self._free.put(decoder if is_fit else None)
+            with self._lock:
+                self._busy -= 1
+                self._free += [decoder] if decoder and is_fit else []
+
+    def _take(self, turn: Turn) -> Decoder | None:
+        with self._lock:
+            self._busy += 1
+            is_last = not turn.is_short and self._busy == self._size
+            # Long work can spare a second to start a decoder, so it leaves the last warm one.
+            keeps = is_last and self._warm_up and len(self._free) == 1 and self._size > 1
+            decoder = self._free.pop() if self._free and not keeps else None
+            if is_last and self._warm_up and not self._free:
+                self.submit(self._warm_up, threading.Event(), Turn(is_short=True))
+        return decoder
 
     def close(self) -> None:
-        while not self._free.empty():
-            if decoder := self._free.get():
-                decoder.stop()
+        with self._lock:
+            free, self._free = self._free, []
+        for decoder in free:
+            decoder.stop()
 
 
 def _cancelled() -> Refusal:

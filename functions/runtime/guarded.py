@@ -6,6 +6,7 @@ from collections.abc import Callable
 from shokado.functions.runtime.decoders import DecoderPool, FindBlob, Outcome, pack_call
 from shokado.functions.runtime.runners import InProcess, P, R, Service
 from shokado.functions.runtime.steps import current_trace
+from shokado.functions.runtime.turns import requester
 
 
 class Guarded(InProcess):
@@ -18,7 +19,8 @@ class Guarded(InProcess):
         self, service: Service, work: Callable[P, R], /, *args: P.args, **kwargs: P.kwargs
     ) -> R:
         trace = current_trace()
-        packed = self._decoders.run(pack_call(work, args, kwargs), trace.cancelled)
+        call = pack_call(work, args, kwargs)
+        packed = self._decoders.run(call, trace.cancelled, requester().turn(len(call)))
         outcome: Outcome = pickle.loads(packed)
         trace.add(outcome.timings, outcome.counters)
         if outcome.refusal:

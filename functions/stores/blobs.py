@@ -6,6 +6,7 @@ import functools
 import os
 import re
 import shutil
+import time
 import uuid
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -18,11 +19,15 @@ DIGEST = re.compile(r"[0-9a-f]{64}")
 
 
 class Blobs(Protocol):
-    def put(self, file: Path, digest: str) -> None:
+    def put(self, file: Path, digest: str) -> float | None:
         """Take over `file`, a finished temporary file in `spool_folder()`.
 
-        On return the blob survives a power cut, so this waits for the disk.
+        On return the blob survives a power cut, so this waits for the disk. It gives the moment
+        for `take_back`, or None where the blob was there already.
         """
+
+    def take_back(self, digest: str, stored_at: float) -> None:
+        """Undo a `put`, unless the blob has been stored or touched again since."""
 
     def local_path(self, digest: str) -> Path:
         """A path that decoders can open, or a `not_found` refusal."""
@@ -47,15 +52,21 @@ class FolderBlobs:
             raise missing_blob()
         return self.folder.joinpath(digest[:2], digest)
 
-    def put(self, file: Path, digest: str) -> None:
+    def put(self, file: Path, digest: str) -> float | None:
         path = self._path(digest)
         with refusing_a_full_disk():
             try:
                 self.touch(digest)
             except Refusal:
-                _store(file, path)
-            else:
-                file.unlink()
+                return _store(file, path)
+            file.unlink()
+        return None
+
+    def take_back(self, digest: str, stored_at: float) -> None:
+        path = self._path(digest)
+        with contextlib.suppress(FileNotFoundError), _locked(path.parent):
+            if path.stat().st_mtime == stored_at:
+                path.unlink()
 
     def local_path(self, digest: str) -> Path:
         path = self._path(digest)
@@ -67,7 +78,7 @@ class FolderBlobs:
         path = self._path(digest)
         try:
             with _locked(path.parent):
-                os.utime(path)
+                _stamp(path)
         except FileNotFoundError:
             raise missing_blob() from None
 
@@ -91,23 +102,31 @@ class FolderBlobs:
                     path.unlink()
 
 
-def _store(file: Path, path: Path) -> None:
+def _stamp(path: Path) -> float:
+    """The kernel's own clock for files ticks too slowly to tell two uploads apart."""
+    os.utime(path, ns=(now := time.time_ns(), now))
+    return path.stat().st_mtime
+
+
+def _store(file: Path, path: Path) -> float | None:
     make_folder(path.parent)
-    os.utime(file)
+    stored_at = _stamp(file)
     _flush(file)
     with _locked(path.parent) as folder:
+        is_new = not path.exists()
         try:
             file.replace(path)
         except OSError as error:
             if error.errno != errno.EXDEV:
                 raise
         else:
-            return os.fsync(folder)
+            os.fsync(folder)
+            return stored_at if is_new else None
     # The spool is on another disk. A crash could cut a copy short, so it starts as a draft.
     draft = path.with_name(f"draft-{uuid.uuid4().hex}")
     try:
         shutil.move(file, draft)
-        _store(draft, path)
+        return _store(draft, path)
     finally:
         draft.unlink(missing_ok=True)
 

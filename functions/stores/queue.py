@@ -36,6 +36,7 @@ class Lease:
     attempt: int  # From 1.
     request: str = field(repr=False)
     password: str | None = field(repr=False)
+    owner: str = ""
 
 
 class Judged(NamedTuple):

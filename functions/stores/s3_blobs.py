@@ -34,17 +34,22 @@ class S3Blobs:
         self._bucket = bucket()
         keep_tidy()
 
-    def put(self, file: Path, digest: str) -> None:
-        key = _key(digest)
-        database().write(
-            """INSERT INTO blobs VALUES (?, ?)
-            ON CONFLICT (digest) DO UPDATE SET stored_at = excluded.stored_at""",
-            (digest, time.time()),
-        )
+    def put(self, file: Path, digest: str) -> float | None:
+        key, now = _key(digest), time.time()
+        insert = "INSERT INTO blobs VALUES (?, ?) ON CONFLICT (digest) DO"
+        if not (is_new := database().write(f"{insert} NOTHING", (digest, now))):
+            database().write(f"{insert} UPDATE SET stored_at = excluded.stored_at", (digest, now))
         if self._bucket.size(key) != file.stat().st_size:
             self._bucket.write(key, file)
         with _new_copy(digest) as draft:
             shutil.move(file, draft)
+        return now if is_new else None
+
+    def take_back(self, digest: str, stored_at: float) -> None:
+        with database().transaction(lock=None) as transaction:
+            query = "DELETE FROM blobs WHERE digest = ? AND stored_at = ?"
+            if transaction.write(query, (digest, stored_at)):
+                self._remove(digest)
 
     def local_path(self, digest: str) -> Path:
         key, path = _key(digest), copies_folder() / digest

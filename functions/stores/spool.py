@@ -6,6 +6,7 @@ import uuid
 from pathlib import Path
 from typing import BinaryIO
 
+from shokado.functions.stores.backends import records
 from shokado.functions.stores.blobs import blobs, refusing_a_full_disk, spool_folder
 from shokado.functions.stores.media import Media
 from shokado.specs.settings import settings
@@ -20,6 +21,7 @@ class Spool:
         self._held = bytearray()
         self._file: BinaryIO | None = None
         self._hash = hashlib.sha256()
+        self._stored_at: float | None = None
         self.size = 0
 
     def write(self, data: bytes | memoryview) -> None:
@@ -38,9 +40,14 @@ class Spool:
     def store(self) -> Media:
         with self._opened() as file:
             path = Path(file.name)
-        blobs().put(path, self.digest())
+        self._stored_at = blobs().put(path, self.digest())
         self._file = None
         return Media(blob=self.digest())
+
+    def take_back(self) -> None:
+        """Delete what `store` stored, unless anything else has come to need the same content."""
+        if self._stored_at is not None and not records().held([self.digest()]):
+            blobs().take_back(self.digest(), self._stored_at)
 
     def discard(self) -> None:
         """Safe to call after `store`."""

@@ -28,7 +28,7 @@ ENDED = """finished_at = :now, due_at = NULL, lease = NULL, step = NULL,
 DUE_LATER = "due_at = :now + :wait_s, announce_at = :now + :wait_s"
 HELD = "id = :id AND lease = :token"
 STILL_DUE = "id = :id AND due_at <= :now AND attempts = :attempts"
-CANDIDATE = "SELECT id, kind, priority, status, attempts, request, password FROM tasks"
+CANDIDATE = "SELECT id, kind, priority, status, attempts, request, password, owner FROM tasks"
 
 INSERT = """INSERT INTO tasks (id, owner, kind, priority, created_at, due_at, announce_at,
         idempotency_key, fingerprint, callback_url, callback_status, password, request)
@@ -47,6 +47,7 @@ class SqlQueue:
         self._database = database
         self._counted: dict[Priority, int] = {}
         self._recount_at = 0.0
+        self._served_last: dict[Priority, str] = {}
 
     def submit(self, tasks: Sequence[NewTask]) -> list[str | Refusal]:
         with self._database.transaction(lock=None) as transaction:
@@ -54,7 +55,19 @@ class SqlQueue:
             return [_repeated(transaction, t) or _insert(transaction, t, backlog) for t in tasks]
 
     def take(self, priority: Priority) -> Lease | None:
-        return self._take_oldest(priority)
+        """Keys take turns, and each key's tasks keep their order."""
+        query = f"""{CANDIDATE} WHERE priority = ? AND owner > ? AND due_at <= ?
+            ORDER BY owner, id LIMIT 1"""
+        while True:
+            after = self._served_last.pop(priority, "")
+            # Looking is a read, so an idle worker never competes with the gateway for a lock.
+            due = self._database.read(query, (priority, after, time.time()))
+            if not due and not after:
+                return None
+            if due:
+                self._served_last[priority] = due[0]["owner"]
+                if lease := self._claim(due[0]):
+                    return lease
 
     def renew(self, lease: Lease, progress: float, step: str | None) -> bool:
         change = f"UPDATE tasks SET {DUE_LATER}, progress = :progress, step = :step"
@@ -108,11 +121,9 @@ class SqlQueue:
     def close(self) -> None:
         pass
 
-    def _take_oldest(self, priority: Priority, waited_s: float = 0) -> Lease | None:
-        waited = "AND created_at <= :latest" if waited_s else ""
-        query = f"""{CANDIDATE} WHERE priority = :priority AND due_at <= :latest {waited}
-            ORDER BY id LIMIT 1"""
-        # Looking is a read, so an idle worker never competes with the gateway for a lock.
+    def _take_oldest(self, priority: Priority, waited_s: float) -> Lease | None:
+        query = f"""{CANDIDATE} WHERE priority = :priority AND due_at <= :latest
+            AND created_at <= :latest ORDER BY id LIMIT 1"""
         while due := self._database.read(
             query, {"priority": priority, "latest": time.time() - waited_s}
         ):
@@ -122,7 +133,7 @@ class SqlQueue:
 
     def _claim(self, candidate: Row) -> Lease | None:
         """None if it is not due, another worker was first, or it has no attempts left."""
-        task_id, kind, priority, status, attempts, request, password = candidate
+        task_id, kind, priority, status, attempts, request, password, owner = candidate
         seen = {"id": task_id, "now": time.time(), "attempts": attempts}
         if status == "running" and attempts >= settings().task_attempts:
             failure = {"error": json.dumps(worker_lost(attempts).to_problem()), "dead": True}
@@ -135,7 +146,7 @@ class SqlQueue:
             seen | {"token": token, "wait_s": settings().task_lease_s},
             durable=False,
         ):
-            return Lease(task_id, token, kind, priority, attempts + 1, request, password)
+            return Lease(task_id, token, kind, priority, attempts + 1, request, password, owner)
         return None
 
     def _end(self, lease: Lease, change: str, values: dict[str, Any]) -> bool:

@@ -9,6 +9,7 @@ from pydantic import BaseModel
 from shokado.functions.runtime.audit import audited
 from shokado.functions.runtime.runners import Postponed
 from shokado.functions.runtime.steps import Trace, tracing
+from shokado.functions.runtime.turns import working_for
 from shokado.functions.stores.backends import queue
 from shokado.functions.stores.queue import Judged, Lease
 from shokado.functions.stores.spool import store_bytes
@@ -46,7 +47,7 @@ class Attempt:
         lease = self.lease
         facts = {"task_id": lease.task_id, "attempt": lease.attempt, "priority": lease.priority}
         try:
-            with tracing(self._trace), audited(lease.kind, **facts):
+            with tracing(self._trace), working_for(lease.owner), audited(lease.kind, **facts):
                 result = work(lease)
             self._complete(result)
         except Postponed:  # No fault of the task's, so it spends no attempt.

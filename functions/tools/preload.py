@@ -8,6 +8,7 @@ from typing import Any
 
 from shokado.functions.runtime.decoders import DecoderPool, pack_call
 from shokado.functions.runtime.runners import Model, Service
+from shokado.functions.runtime.turns import Turn
 from shokado.functions.tools.warm_up import warm_up_of
 from shokado.specs.settings import settings
 
@@ -25,18 +26,21 @@ log = logging.getLogger("shokado")
 def preload(service: Service, models: Sequence[Model[Any, Any]], decoders: DecoderPool) -> None:
     """What `preload_models` names. A decoder starts on another core while the models load."""
     wanted = set(settings().preload_models)
-    call = pack_call(import_for_decoding, (service,), {})
-    starting = threading.Thread(target=decoders.run, args=(call, threading.Event()))
-    if service in DECODING_MODULES and {"all", "decoders"} & wanted:
-        starting.start()
+    call, starting = warm_up_call(service), None
+    if call and {"all", "decoders"} & wanted:
+        starting = decoders.submit(call, threading.Event(), Turn(is_short=True))
     for model in models:
         if (warm := warm_up_of(model)) and {"all", model.name} & wanted:
             try:
                 warm()
             except Exception:  # The service still decodes, and tries again on first use.
                 log.exception("Could not preload %s", model.name)
-    if starting.is_alive():
-        starting.join()
+    if starting:
+        starting.result()
+
+
+def warm_up_call(service: Service) -> bytes | None:
+    return pack_call(import_for_decoding, (service,), {}) if service in DECODING_MODULES else None
 
 
 def import_for_decoding(service: Service) -> None:

@@ -65,7 +65,7 @@ def moderate_frame(
 
         def examine() -> Moderation:
             report = _start(runners)
-            visual_lane([Stretch([Frame(Picture(picture.pil()), time_s)])], report)
+            visual_lane([Stretch([Frame(picture, time_s)])], report)
             return _conclude(report, Kind("", "video"), facts)
 
         # A stream's frames have one context, so they stay in one arm of a rollout.

@@ -90,7 +90,9 @@ class ServerSettings(BaseModel):
         [], description="What to load at start, such as `generate,transcribe,decoders`, or `all`."
     )
     decoders: int | None = Field(
-        None, gt=0, description="Decoder subprocesses per service. Default: one per core."
+        None,
+        gt=0,
+        description="Decoders per service, plus one for small files. Default: the cores.",
     )
     decode_timeout_s: float = Field(540, gt=0, description="Longest single decoding step.")
     decode_memory_bytes: int = Field(4 * 2**30, gt=0, description="Memory of one decoder.")

@@ -1,13 +1,21 @@
 """Whether a document is better shown as a digest than as passages, and as which."""
 
+import dataclasses
+from collections.abc import Callable
+from typing import TypeVar
+
+from shokado.functions.budget.job import Job
 from shokado.functions.budget.sharing import Offer
 from shokado.functions.document.closer_look import wanted_pages
+from shokado.functions.document.counting import in_decoder
 from shokado.functions.document.excerpts import MAX_CHARACTERS_A_TOKEN
 from shokado.functions.document.read_options import ReadOptions
 from shokado.functions.document.source import Source
 from shokado.specs.formats import TABLE_FORMATS, WORKBOOK_FORMATS
 from shokado.specs.refusals import Refusal
+from shokado.specs.results import Prepared
 
+D = TypeVar("D")
 # A file of this size is read in an instant, so it is simply tried whole.
 MAX_TRIED_BYTES = 64 << 10
 
@@ -48,7 +56,7 @@ def _tables(source: Source, budget: int) -> tuple[Offer, int] | None:
         if refusal.code not in ("corrupt", "unsupported_format"):
             raise
         return None
-    return (offer_tables(job, digest), digest.characters) if digest else None
+    return _offered(source, offer_tables, digest, digest.characters) if digest else None
 
 
 def _lines(source: Source, reach: int) -> tuple[Offer, int] | None:
@@ -60,4 +68,16 @@ def _lines(source: Source, reach: int) -> tuple[Offer, int] | None:
 
     arguments = job.media, format, job.options.encoding, job.options.question, reach
     digest = source.runners.decode("Document", read_digest, *arguments)
-    return (offer_digest(job, digest), digest.characters) if digest else None
+    return _offered(source, offer_digest, digest, digest.characters) if digest else None
+
+
+def _offered(
+    source: Source, offer_of: Callable[[Job, D], Offer], digest: D, characters: int
+) -> tuple[Offer, int]:
+    job, runners = source.job, source.runners
+    offer = in_decoder(job, runners, characters, offer_of, job, digest)
+
+    def fit(share: Job) -> Prepared:
+        return in_decoder(share, runners, characters, offer.fit, share)
+
+    return dataclasses.replace(offer, job=job, fit=fit), characters

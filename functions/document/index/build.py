@@ -18,6 +18,7 @@ from shokado.functions.runtime.runners import Runners
 from shokado.functions.runtime.steps import progress, step
 from shokado.functions.stores.cache import Key, built_once, recall
 from shokado.functions.stores.media import Media
+from shokado.specs.pages import Page
 from shokado.specs.settings import settings
 from shokado.specs.settings.documents import DocumentSettings
 
@@ -33,11 +34,15 @@ class TextIndex:
     is_english: bool
 
 
-def index_text(document: Document) -> TextIndex:
-    passages = split_pages(document.pages)
+def index_text(document: Document, runners: Runners) -> TextIndex:
+    return TextIndex(document, *runners.decode("Document", _index_pages, document.pages))
+
+
+def _index_pages(pages: list[Page]) -> tuple[list[Passage], list[str], bool]:
+    passages = split_pages(pages)
     lines = [term_line(passage.searched()) for passage in passages]
     spread = passages[:: max(1, len(passages) // 100)]
-    return TextIndex(document, passages, lines, is_english(passage.text for passage in spread))
+    return passages, lines, is_english(passage.text for passage in spread)
 
 
 def text_index(
@@ -52,7 +57,7 @@ def text_index(
     def build() -> TextIndex:
         document = already_read or read_document(media, format, runners, options)
         with step("index"):
-            return index_text(dataclasses.replace(document, pictures=[], undecoded=[]))
+            return index_text(dataclasses.replace(document, pictures=[], undecoded=[]), runners)
 
     return built_once(_text_key(media, format, options), build, _is_complete)
 

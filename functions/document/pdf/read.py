@@ -198,7 +198,8 @@ def _add_ocr(reading: _Reading, surveys: list[Survey]) -> None:
         return
     for (number, picture), text in zip(pictures.items(), found, strict=True):
         with step("layout"):
-            waiting[number].draft = _with_ocr(waiting[number], picture, text)
+            survey = waiting[number]
+            survey.draft = reading.runners.decode("Document", _with_ocr, survey, picture, text)
         # An engine for its script may be there next time.
         if not (waiting[number].is_damaged or has_unread(waiting[number].draft.page)):
             cache.remember(

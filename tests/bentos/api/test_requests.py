@@ -1,4 +1,5 @@
 import asyncio
+import hashlib
 
 import httpx
 import numpy as np
@@ -88,3 +89,18 @@ def test_the_client_retries_load_but_not_bad_input():
 def test_no_server_is_a_refusal_too():
     with pytest.raises(shokado.Refusal, match="shokado serve"):
         shokado.Client(f"http://127.0.0.1:{free_port()}", retries=0).prepare(PHOTO)
+
+
+@pytest.mark.parametrize("path", ["/v1/prepare", "/v1/moderate", "/v1/files", "/v1/tasks"])
+def test_a_refused_upload_is_deleted_at_once(server, path):
+    def is_stored(content):
+        return any(server.home.glob(f"blobs/*/*/{hashlib.sha256(content).hexdigest()}"))
+
+    program, note = b"\x7fELF\2\1\1" + bytes(99) + path.encode(), f"A note for {path}.".encode()
+    assert server.http.post(path, files={"file": program}).json()["code"] == "unsupported_format"
+    assert not is_stored(program)
+
+    file_id = server.http.post("/v1/files", files={"file": note}).json()["file_id"]
+    refused = server.http.post(path, files=[("file", note), ("file", program)])
+    assert refused.is_client_error and not is_stored(program)
+    assert server.http.post("/v1/prepare", data={"file_id": file_id}).is_success

@@ -44,6 +44,14 @@ def test_the_database_hands_out_the_oldest_and_a_lapsed_lease_first(either_datab
     assert [queue().take("normal").task_id for _ in range(3)] == [first, *rest]
 
 
+def test_one_keys_backlog_does_not_hold_up_another(either_database):
+    adas = [submit(owner="ada") for _ in range(4)]
+    bobs = [submit(owner="bob") for _ in range(2)]
+    order = [queue().take("normal").task_id for _ in range(6)]
+    assert order == [adas[0], bobs[0], adas[1], bobs[1], *adas[2:]]
+    assert stays_empty()
+
+
 def test_each_priority_is_a_queue_of_its_own(any_queue):
     first, live, second = submit(), submit(priority="live"), submit()
     assert taken("live").task_id == live

@@ -15,7 +15,7 @@ from shokado.functions.stores.files import register_file, resolve_file
 from shokado.functions.stores.holds import hold, let_go
 from shokado.functions.stores.local_folders import copies_folder
 from shokado.functions.stores.queue import Judged
-from shokado.functions.stores.spool import store_bytes
+from shokado.functions.stores.spool import Spool, store_bytes
 from shokado.functions.tasks.lookup import cancel_task
 from shokado.functions.tasks.retention import clear_expired
 from shokado.specs.refusals import Refusal
@@ -173,3 +173,18 @@ def test_a_damaged_cache_entry_is_computed_again():
     (entry,) = (settings().home / "cache" / "v1").iterdir()
     entry.write_bytes(entry.read_bytes()[:5])
     assert cache.cached(("entry",), lambda: "second") == "second"
+
+
+def spooled(data):
+    (spool := Spool()).write(data)
+    spool.store()
+    return spool
+
+
+def test_an_upload_is_taken_back_only_if_nothing_else_needs_it(either_blob_store):
+    alone, first, kept = spooled(b"alone"), spooled(b"twice"), spooled(b"held")
+    second = spooled(b"twice")
+    hold("review:1", [kept.digest()])
+    for spool in (alone, first, second, kept):
+        spool.take_back()
+    assert stored() == {"twice", "held"}
