@@ -16,6 +16,7 @@ from shokado.specs.refusals import Refusal
 
 _MAX_PLAYLIST_BYTES = 4 * 2**20
 _MAX_SEGMENT_BYTES = 128 * 2**20
+_MAX_GAP_S = 86_400
 _POLL_RANGE_S = (0.1, 1.0)
 _TS_SYNC_BYTE = b"\x47"
 
@@ -75,7 +76,7 @@ class Playlist:
                 # The first look, or the source has started again and counts from the beginning.
                 wanted, run = first if playlist.is_endlist else max(first, newest), run + 1
             elif wanted < first:
-                self.missed_s += (first - wanted) * (playlist.target_duration or 1)
+                self._miss((first - wanted) * (playlist.target_duration or 1))
                 run += 1
             for number, (segment, part) in enumerate(_with_ranges(playlist.segments), first):
                 if number < wanted:
@@ -90,14 +91,19 @@ class Playlist:
                 if data := self._fetch(url, segment, part):
                     yield _Segment(run, header, data)
                 else:
-                    self.missed_s, run = self.missed_s + (segment.duration or 0), run + 1
+                    self._miss(segment.duration or 0)
+                    run += 1
             if playlist.is_endlist:
                 return
             fresh = self._read(url)[1]
             if (fresh.media_sequence or 0) + len(fresh.segments) <= wanted and not fresh.is_endlist:
                 least, most = _POLL_RANGE_S
-                time.sleep(min(most, max(least, (playlist.target_duration or 1) / 8)))
+                time.sleep(max(least, min(8 * most, playlist.target_duration or 1) / 8))
             playlist = fresh
+
+    def _miss(self, seconds: float) -> None:
+        """A playlist may state any number, even a negative one or `nan`."""
+        self.missed_s += min(seconds, _MAX_GAP_S) if seconds > 0 else 0
 
     def _fetch(self, url: str, segment: Any, part: range | None) -> bytes:
         """Empty for a segment that cannot be had. The stream goes on without it."""
@@ -127,7 +133,7 @@ class Playlist:
         try:
             if text.startswith("#EXTM3U"):
                 return url, m3u8.loads(text)
-        except (ValueError, KeyError, TypeError, IndexError):
+        except (ValueError, LookupError, TypeError, OverflowError, AttributeError):
             pass
         raise Refusal(
             "unsupported_format",

@@ -49,7 +49,7 @@ class Relay:
             end.close()
 
     def _serve(self) -> None:
-        with contextlib.suppress(OSError, ValueError), self._listener.accept()[0] as ffmpeg:
+        with contextlib.suppress(OSError), self._listener.accept()[0] as ffmpeg:
             self._listener.close()
             ffmpeg.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
             threading.Thread(target=self._pass_requests, args=(ffmpeg,), daemon=True).start()
@@ -87,9 +87,10 @@ class Relay:
         if (opening[1] or b"").startswith(b"3"):
             self.redirect = withheld[b"location"].decode("utf-8", "replace")
             return None
-        if not 0 <= (length := int(withheld[b"content-length"])) <= _MAX_BODY_BYTES:
+        length = withheld[b"content-length"]
+        if not length.isdigit() or int(length) > _MAX_BODY_BYTES:
             return None
-        body = replies.read(length)
+        body = replies.read(int(length))
         return b"\r\n".join([*lines, b"Content-Length: %d" % len(body), b"", body])
 
 

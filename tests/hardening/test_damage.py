@@ -1,5 +1,6 @@
 """Cut and corrupted files through the server: each gives a result or a refusal."""
 
+import math
 import os
 import random
 from collections import Counter
@@ -85,11 +86,12 @@ def test_generated_files(guarded, tmp_path):
 @pytest.mark.long
 def test_every_public_file(guarded, shared_data, tmp_path):
     """DAMAGE_SEED gives other damage."""
-    paths = sorted(path for path in shared_data.glob("*formats/*") if path.is_file())
+    found = (*shared_data.glob("*formats/*"), *shared_data.glob("*reports/*"))
+    paths = sorted(path for path in found if path.is_file())
     files = [
         (p.name, p.read_bytes()) for p in paths if p.name not in ("SOURCE.txt", "manifest.json")
     ]
-    assert len(files) * 10 >= 1000
+    each = math.ceil(3000 / len(files))
     # OCR reads a drawn page, never the damaged bytes, and would take most of the time.
     with guarded.switched(decode_timeout_s=120, ocr="never"):
-        outcomes_of(guarded, files, 10, os.environ.get("DAMAGE_SEED", 0), tmp_path)
+        outcomes_of(guarded, files, each, os.environ.get("DAMAGE_SEED", 0), tmp_path)
