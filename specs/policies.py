@@ -1,5 +1,6 @@
 """A moderation policy: what to look for, and what to do about it."""
 
+import difflib
 from typing import Annotated, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints, model_validator
@@ -126,7 +127,10 @@ class Policy(_Strict):
         known = {*self.known_categories(), EVERY_CATEGORY}
         for table in (self.thresholds, *(tier.thresholds for tier in self.tiers)):
             if unknown := sorted(set(table) - known):
-                raise ValueError(f"no category is named {unknown[0]!r}; list it in `categories`")
+                like = difflib.get_close_matches(unknown[0], known, 1, 0.75)
+                advice = f". Did you mean {like[0]!r}? If not," if like else ";"
+                fault = f"no category is named {unknown[0]!r}"
+                raise ValueError(f"{fault}{advice} list it in `categories`")
         for entries in (self.tiers, self.rules, self.keywords, self.logos):
             names = [entry.name for entry in entries]
             if repeated := [name for name in names if names.count(name) > 1]:

@@ -38,7 +38,8 @@ def _threads() -> FairThreads:
 
 async def run_verb(request: Request, verb: Callable[[Runners], T]) -> T:
     """Call this after the request's body has been read."""
-    owner, trace = request.scope["caller"].owner, Trace()
+    # A signed link stands in for a key, so those requests have no caller, and share a turn.
+    owner, trace = getattr(request.scope.get("caller"), "owner", ""), Trace()
     _check_room(owner)
 
     def traced() -> T:

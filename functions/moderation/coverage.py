@@ -29,5 +29,5 @@ def caveat(codes: list[str]) -> str:
 
 
 def coverage_notes(codes: list[str]) -> list[Degradation]:
-    detail = f"The heads were not trained on the language of some text ({', '.join(codes)})."
+    detail = f"Some text is in a language that is not covered ({', '.join(codes)})."
     return [Degradation(code="language_not_covered", detail=detail, kind="note")] if codes else []

@@ -148,7 +148,7 @@ def _finding(decision: Decision, evidence: list[Evidence]) -> str:
     if best.member is not None:
         place += " of an enclosed file"
     if best.origin == "hash":
-        return f"{place} matches a known picture of {category} ({best.detail})"
+        return f"{place} matches a picture that is banked as {category} ({best.detail})"
     finding = f"{place} scored {score:.2f} for {category}"
     if decision.limit is None:
         return finding

@@ -14,7 +14,6 @@ from shokado.specs.moderation import Score
 
 # Scores nearer than this to 0 or 1 are not told apart.
 EDGE = 1e-3
-# Most harmless posts have a little of these, so they add to the risk only once they are likely.
 NUISANCES = frozenset({"spam", "contact-details"})
 # A category that they know is not the others' to weigh, and they have seen the labels already.
 PROTOTYPES = frozenset({"picture_prototypes", "text_prototypes"})
@@ -67,7 +66,9 @@ def fuse(scores: list[Score], fusion: Fusion) -> dict[str, float]:
 
 
 def risk(fused: Mapping[str, float]) -> float:
-    return max((v for name, v in fused.items() if name not in NUISANCES or v >= 0.5), default=0.0)
+    """Many a harmless post states an address, so that counts only once it looks like a lure."""
+    counted = (v for name, v in fused.items() if name != "contact-details" or v >= 0.5)
+    return max(counted, default=0.0)
 
 
 def active_fusion() -> Fusion:

@@ -31,7 +31,7 @@ export function replayReport({ replayed, changed, moves, changes, not_replayed: 
     h(
       "p",
       { class: "notice warn" },
-      `A replay runs no detector, so it does not show your changes to ${skipped.join(" and ")}.`,
+      `A replay runs no detector, so it does not show your changes to ${new Intl.ListFormat("en").format(skipped.map((name) => `[${name}]`))}.`,
     );
   if (!replayed)
     return [h("p", { class: "muted" }, "There are no past tasks to replay yet."), caveat];

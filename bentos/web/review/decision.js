@@ -20,6 +20,15 @@ const keyed = (label, key, onclick, kind) =>
     h("kbd", { "aria-hidden": true }, key),
   );
 
+const replacing = ({ verdict, reviewer }) =>
+  h(
+    "p",
+    { class: "small replaces" },
+    `${OUTCOMES[verdict]} by `,
+    h("bdi", {}, reviewer),
+    ". Yours replaces that.",
+  );
+
 const standingNotice = (review, onReverse) =>
   h(
     "div",
@@ -120,7 +129,6 @@ export function decisionPanel({ task, file }, { signal, onDecide, onReverse, mar
     "section",
     { class: "card stack decision", onkeydown },
     h("h2", {}, "Decision"),
-    lost,
     task.review && standingNotice(task.review, onReverse),
     h(
       "div",
@@ -137,7 +145,8 @@ export function decisionPanel({ task, file }, { signal, onDecide, onReverse, mar
         h("div", { class: "row" }, marks),
       ),
     bank?.element,
-    h("div", { class: "pair verdicts" }, verdicts),
+    // On a phone this bar is all that is in sight, so what bears on a tap is in it.
+    h("div", { class: "pair verdicts" }, lost, task.review && replacing(task.review), verdicts),
   );
   fill(placed, "Not marked");
   bank?.refresh();
@@ -145,6 +154,7 @@ export function decisionPanel({ task, file }, { signal, onDecide, onReverse, mar
     element,
     decide,
     lock,
+    isLocked: () => !lost.hidden,
     setMark,
     clear: () => setPlace({}),
     chooseCategory: () => category.select(),

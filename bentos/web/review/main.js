@@ -7,7 +7,7 @@ import { shortcuts } from "../shared/shortcuts.js";
 import { button, empty, failure, loading, toast } from "../shared/states.js";
 import { caseView } from "./case.js";
 import { abandon, hold, release, reviewer, stopRenewing } from "./claim.js";
-import { OUTCOMES, rememberTask, taskInAddress, taskPath } from "./labels.js";
+import { OUTCOMES, rememberTask, shortId, taskInAddress, taskPath } from "./labels.js";
 import { showLog } from "./log.js";
 import { focusFilters, focusSearch, loadCategories, queuePanel, showAllowed } from "./queue.js";
 
@@ -52,6 +52,8 @@ function report(error, ...actions) {
   return notice;
 }
 
+const nameOf = ({ file_names, task }) => file_names[0] || `the text ${shortId(task.task_id)}`;
+
 /** With `onlyIfFree`, a task that was taken or decided in the meantime is passed over. */
 async function open(taskId, fileNumber = 0, onlyIfFree = false) {
   const signal = clearDesk(taskId, loading("Opening the task…"));
@@ -69,7 +71,7 @@ async function open(taskId, fileNumber = 0, onlyIfFree = false) {
       signal,
       fileNumber,
       open: (number) => open(taskId, number),
-      onDecide: (decision) => decide(taskId, shown.file_names[0] || "the text", decision),
+      onDecide: (decision) => decide(taskId, nameOf(shown), decision),
       onReverse: () => reverse(shown.task.review).catch(report).then(reopenIfOpen),
     });
     if (taken) current.decision.lock(taken);
@@ -200,10 +202,20 @@ function showView(name) {
   Promise.all(decided).then(() => showLog({ reverse, report }));
 }
 
+/** Once the colleague has let go of it, or decided it. */
+function reopenIfFree(taskId) {
+  const { signal } = visit;
+  return hold(taskId, () => {}).then(
+    () => signal.aborted || open(taskId),
+    () => {},
+  );
+}
+
 async function catchUp() {
   if (document.hidden || $("#desk").hidden) return;
   await queue.refresh().catch(() => {});
   if (isIdle && queue.items().length) openFirst();
+  else if (current?.decision.isLocked()) await reopenIfFree(openId);
 }
 
 async function keepFresh() {

@@ -34,7 +34,7 @@ export function queuePanel({ onOpen, onFilter, isHidden }) {
   function draw() {
     const { waiting, held_by_others: held } = answer;
     const left = waiting - (answer.items.length - items().length);
-    fill($("#waiting"), `${number(left)} waiting`, held > 0 && `, ${number(held)} with others`);
+    fill($("#waiting"), `${number(left)} waiting`, held > 0 && `, ${number(held)} of them with others`);
     const focused = list.contains(document.activeElement) && document.activeElement.value;
     fill(list, items().map(row), !items().length && h("p", { class: "muted small" }, "No tasks."));
     [...list.children].find((child) => child.value === focused)?.focus();

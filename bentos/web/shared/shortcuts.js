@@ -22,6 +22,17 @@ export function showShortcuts() {
   dialog.showModal();
 }
 
+// In a select, a letter alone is a command, and a quick run of them spells an option's name.
+const SPELLING_MS = 500;
+let lastInSelect = -Infinity;
+
+function isSpelling({ key, target, timeStamp }) {
+  if (key.length > 1 || !target.matches("select")) return false;
+  const sinceLast = timeStamp - lastInSelect;
+  lastInSelect = timeStamp;
+  return sinceLast < SPELLING_MS;
+}
+
 function belongsToControl({ key, target }) {
   if (target.matches(TYPING)) return true;
   if (key.startsWith("Arrow")) return target.matches("input, select, audio, video");
@@ -33,7 +44,7 @@ document.addEventListener("keydown", (event) => {
   if ($("dialog[open]")) return;
   if (event.key === "Escape" && event.target.matches(`select, ${TYPING}`))
     return event.target.blur();
-  if (!commands.has(event.key) || belongsToControl(event)) return;
+  if (isSpelling(event) || !commands.has(event.key) || belongsToControl(event)) return;
   event.preventDefault();
   commands.get(event.key)[1](event);
 });

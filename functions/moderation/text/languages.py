@@ -19,6 +19,10 @@ HEAD_START = (
 # Spoken varieties, which people mix with the written language, and `zxx`, which is none.
 WRITTEN_AS = {"ary": "ar", "arz": "ar", "pcm": "en", "wuu": "zh", "yue": "zh", "zxx": "en"}
 
+# How much better than English another language must fit one sentence of an English text.
+FOREIGN_BY = 20.0
+
+_SENTENCE = regex.compile(r"[^.!?\n。！？]+")
 _NO_LANGUAGE = regex.compile(r"https?://\S+|www\.\S+|\S*@[a-z0-9_.]+|\[[a-z]+\]", regex.IGNORECASE)
 _HAN = regex.compile(r"\p{Han}")
 _KANA = regex.compile(r"[\p{Hiragana}\p{Katakana}]")
@@ -42,6 +46,28 @@ def language_of(text: str) -> str:
     if len(_HANGUL.findall(written)) > other_words:
         return "ko"
     return "en" if _is_plainly_english(written) else _likeliest(written)
+
+
+@functools.lru_cache(maxsize=256)
+def foreign_sentences(text: str) -> dict[str, str]:
+    """Those of an English or Chinese text that are clearly in a third language, by language."""
+    found: dict[str, str] = {}
+    if language_of(text) in ("en", "zh") and len(sentences := _SENTENCE.findall(text)) > 1:
+        for sentence in sentences:
+            language = language_of(sentence)
+            if language not in ("en", "zh") and _lead_over_english(sentence) > FOREIGN_BY:
+                found[language] = f"{found.get(language, '')} {sentence.strip()}.".lstrip()
+    return found
+
+
+def _lead_over_english(text: str) -> float:
+    import py3langid
+
+    words = _WORD.findall(_NO_LANGUAGE.sub(" ", text).lower())
+    if len(words) < 3 and not (_KANA.search(text) or _HANGUL.search(text)):
+        return 0.0
+    fits = dict(py3langid.rank(" ".join(words)))
+    return float(max(fits.values()) - fits["en"])
 
 
 def _is_plainly_english(text: str) -> bool:

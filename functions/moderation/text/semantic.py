@@ -16,7 +16,7 @@ from shokado.functions.moderation.text.heads import (
     heads_for,
     slot_of,
 )
-from shokado.functions.moderation.text.languages import language_of
+from shokado.functions.moderation.text.languages import foreign_sentences, language_of
 from shokado.functions.moderation.text.stance import without_mentions
 from shokado.functions.moderation.text.undisguise import undisguise
 from shokado.functions.moderation.text.windows import Span, windows
@@ -35,7 +35,7 @@ REPORT_FROM = 0.5
 
 _WORD = regex.compile(r"\p{Han}|[^\W\d_]+")
 _HAS_WORDS = regex.compile(
-    r"[\p{Han}\p{Hangul}].*[\p{Han}\p{Hangul}]|(?:\p{L}\p{M}*){3}", regex.DOTALL
+    r"[\p{Han}\p{Hangul}].*[\p{Han}\p{Hangul}\p{Hiragana}]|(?:\p{L}\p{M}*){3}", regex.DOTALL
 )
 # A stretch of another script, which a window's own heads would not understand.
 _CHINESE_ASIDE = regex.compile(r"\p{Han}[\p{Han}\p{P}]{4,}")
@@ -94,9 +94,10 @@ def _languages_of(
 ) -> list[LanguageRead]:
     characters, covered = Counter[str](), {}
     for index, (start, end) in dict.fromkeys((index, span) for index, span, _ in readings):
-        language = language_of(window := passages[index].text[start:end])
-        characters[language] += end - start
-        covered[language] = heads(slot_of(window)).covers(language)
+        window = passages[index].text[start:end]
+        for language, text in ({language_of(window): window} | foreign_sentences(window)).items():
+            characters[language] += len(text)
+            covered[language] = heads(slot_of(text)).covers(language)
     return [LanguageRead(code=c, characters=n, covered=covered[c]) for c, n in characters.items()]
 
 
@@ -115,6 +116,7 @@ def _forms_of(written: str) -> Iterator[str]:
         if _WORD.findall(plain) != _WORD.findall(unicodedata.normalize("NFC", written).lower()):
             yield plain
         yield " ".join(_OTHER_ASIDE.findall(written))
+        yield from foreign_sentences(written).values()
     if language != "ja":
         yield " ".join((_LATIN_ASIDE if language == "zh" else _CHINESE_ASIDE).findall(plain))
 

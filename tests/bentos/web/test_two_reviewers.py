@@ -174,7 +174,7 @@ def test_the_count_follows_a_colleague_whatever_is_on_the_desk(sit, visit, desk)
     ben = visit(desk, "/review?task=task_0", refusals=[404])
     expect(ben.locator("#waiting")).to_have_text("2 waiting")
     decide(sit("Ada", first), "Allow")
-    expect(ben.locator("#waiting")).to_have_text("1 waiting, 1 with others")
+    expect(ben.locator("#waiting")).to_have_text("1 waiting, 1 of them with others")
 
 
 def test_the_labels_of_boxes_do_not_overlap(sit):
@@ -211,6 +211,23 @@ def test_keys_work_while_a_select_has_the_focus(sit, client):
     with page.expect_response("**/review"):
         page.keyboard.press("b")
     assert client.task(task_id).review.verdict == "block"
+
+
+def test_spelling_an_option_in_a_select_decides_nothing(sit, client):
+    page = sit("Ada", comment())
+    page.locator("select[name=category]").focus()
+    page.keyboard.type("harass")
+    press(page, "Decisions")
+    expect(page.locator("#log")).to_contain_text("No decisions yet")
+
+
+def test_a_phone_shows_who_holds_a_task_and_then_what_they_decided(sit):
+    ada = sit("Ada", task_id := comment())
+    ben = sit("Ben", task_id, size=PHONE, refusals=[409])
+    expect(ben.get_by_text("held by Ada")).to_be_in_viewport()
+    decide(ada, "Block")
+    expect(ben.get_by_text("Blocked by Ada (local). Yours replaces that.")).to_be_in_viewport()
+    expect(ben.get_by_role("button", name="Allow", exact=True)).to_be_enabled()
 
 
 def test_a_double_click_decides_one_task(sit, client):

@@ -98,3 +98,19 @@ def test_a_replay_lists_what_the_draft_changes_and_what_it_cannot_tell():
     assert [(c.task_id, c.before, c.after) for c in found.changes] == [(changed, "review", "block")]
     assert drafts.replay(f'{source}{WORDS}category = "spam"', 1).not_replayed == ["keywords"]
     assert policies.active_policy().version == in_force.version
+
+
+@pytest.mark.parametrize(
+    ("when", "advice"),
+    [
+        ("language == 'FR'", ["Write 'fr'"]),
+        ("language in ['de', 'zh-CN', 'german']", ["Write 'zh'", "Write a code such as 'de'"]),
+        ("language != 'de' && has(context.language) && context.language == 'DE'", []),
+    ],
+)
+def test_a_language_that_no_text_has_gets_a_warning(when, advice):
+    source = f'[[rules]]\nname = "a"\nverdict = "block"\nwhen = "{when}"'
+    found = drafts.check(source, InProcess())
+    assert [(one.line, one.message.rpartition(". ")[2]) for one in found] == [
+        (4, a) for a in advice
+    ]

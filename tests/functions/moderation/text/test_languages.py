@@ -58,6 +58,30 @@ def test_one_uncovered_stretch_is_enough():
     assert (result.language, result.covered) == ("de", False)
 
 
+@pytest.mark.parametrize(
+    "threat",
+    [
+        "Te voy a matar, sé dónde vives.",
+        "Je vais te tuer, je sais où tu habites.",
+        "너 죽여버릴 거야",
+    ],
+)
+def test_an_english_sentence_does_not_hide_one_in_another_language(threat):
+    result = shokado.moderate(
+        text=f"Great video, thank you so much for sharing it with us. {threat}"
+    )
+    assert result.flagged and result.covered
+
+
+def test_an_uncovered_sentence_in_an_english_text_is_named():
+    result = shokado.moderate(text=f"Thank you so much for sharing this video with us. {FINNISH}")
+    assert not result.covered and "(fi)" in result.reason
+
+
+def test_two_japanese_characters_are_read():
+    assert shokado.moderate(text="死ね").language == "ja"
+
+
 def test_a_policy_holds_uncovered_text_and_lowers_no_verdict():
     publish('uncovered = "review"\n[[keywords]]\nname = "a"\ncategory = "spam"\nwords = ["zorp"]')
     assert shokado.moderate(text=GERMAN).verdict == "allow"
