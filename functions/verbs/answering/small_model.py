@@ -5,9 +5,11 @@ extractive reader. The model writes only about pictures, summaries and other lan
 """
 
 import dataclasses
+import functools
 import re
 
 from shokado.functions.intake.admit import admit
+from shokado.functions.models.engines.catalog import SMOLVLM
 from shokado.functions.retrieval.question import asks_for_summary
 from shokado.functions.retrieval.words import words
 from shokado.functions.runtime.steps import step
@@ -29,6 +31,8 @@ NOT_FOUND = "The answer was not found in the file."
 # A picture with fewer words is a photo with a sign in it, not a page or a screen.
 MIN_WORDS_TO_READ = 8
 OPENING_CHARS = 400
+# With its markers. On a CPU each further tile costs over a second, and helps little on a photo.
+ONE_TILE_TOKENS = 70
 
 _ABOUT_LOOKS = re.compile(
     r"\b(colou?rs?|shapes?|looks? like|describe|wearing|written|depict\w*|drawn|logo)\b"
@@ -43,10 +47,11 @@ def answer_with_small_model(asking: Asking) -> Outcome:
     modalities = {kind.modality for kind in kinds}
     is_visual = bool(modalities & {"image", "video"})
     is_about_looks = bool(_ABOUT_LOOKS.search(question))
+    to_show = functools.partial(_to_show, asking, budget, modalities == {"image"})
     if not settings().answer_reader or (is_visual and is_about_looks):
-        return generate(asking, asking.prepare(budget))
+        return generate(asking, to_show())
     if asks_for_summary(question):
-        return _checked(asking, asking.prepare(budget), is_visual)
+        return _checked(asking, to_show(), is_visual)
 
     read = asking.prepare(budget) if modalities & {"video", "audio"} else _as_text(asking, budget)
     said = list(statements(read)) if read else []
@@ -59,7 +64,7 @@ def answer_with_small_model(asking: Asking) -> Outcome:
         if is_read and not is_visual and not is_about_looks:
             return asking.say(Outcome(read, NOT_FOUND))
 
-    shown = read if read and read.target != "text" else asking.prepare(budget)
+    shown = read if read and read.target != "text" else to_show()
     if read and read is not shown:
         shown.degradations += [note for note in read.degradations if note.code == "reader_absent"]
     if is_read and not shown.images:
@@ -67,6 +72,21 @@ def answer_with_small_model(asking: Asking) -> Outcome:
     if count < MIN_WORDS_TO_READ and shown.images:
         return generate(asking, shown)
     return _checked(asking, shown, is_visual, is_read)
+
+
+def _to_show(asking: Asking, budget: int | None, is_pictures: bool) -> Prepared:
+    """A photo is one tile, unless the caller chose its size or its text needs more."""
+    options = asking.options
+    is_chosen = options.max_tokens or options.max_picture_tokens
+    if (
+        is_pictures
+        and not is_chosen
+        and asking.entry.max_picture_tokens == SMOLVLM.max_picture_tokens
+    ):
+        small = asking.prepare(budget, max_picture_tokens=ONE_TILE_TOKENS, zoom="never")
+        if all(note.code != "text_unreadable" for note in small.degradations):
+            return small
+    return asking.prepare(budget)
 
 
 def _as_text(asking: Asking, budget: int | None) -> Prepared | None:
