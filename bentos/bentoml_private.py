@@ -9,6 +9,7 @@ from typing import Any
 
 import aiohttp
 from _bentoml_impl.client import RemoteProxy  # type: ignore[import-untyped]
+from _bentoml_sdk.io_models import IOMixin
 from bentoml._internal.configuration.containers import BentoMLContainer
 from bentoml._internal.context import server_context
 from bentoml._internal.log import configure_server_logging
@@ -22,12 +23,14 @@ from shokado.specs.settings import settings
 
 @functools.cache
 def patch_bentoml() -> None:
-    """Replace the three parts that have no hook. Call it before an application is built."""
+    """Replace the parts that have no hook. Call it before an application is built."""
     traffic.TimeoutMiddleware = AnswerInTime  # type: ignore[misc, assignment]
     instruments.RunnerTrafficMetricsMiddleware = functools.partial(  # type: ignore[misc, assignment]
         MeasureByRoute, measure=instruments.RunnerTrafficMetricsMiddleware
     )
     _tune_batcher()
+    # As shipped, it builds a JSON schema for every reply, which is a quarter of a call's time.
+    IOMixin.mime_type = classmethod(functools.cache(vars(IOMixin)["mime_type"].__func__))
 
 
 def _tune_batcher() -> None:

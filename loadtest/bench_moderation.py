@@ -118,4 +118,4 @@ def rows() -> Iterator[Row]:
     yield against("Moderate a 30 s video with speech", ours, "the plain way", plain, 5)
     p50, p95 = statistics.median(seconds[1:]), np.percentile(seconds[1:], 95)
     result = f"p50 {p50:.1f} s, p95 {p95:.1f} s ({REPEATS} runs, {os.cpu_count()} cores, no cache)"
-    yield Row("Time to a verdict on that video", result)
+    yield Row("Time to a verdict on that video", result, "p95 5 s", bool(p95 <= 5))

@@ -7,13 +7,13 @@ from collections.abc import Callable, Iterator
 from functools import partial
 
 import shokado
-from loadtest.harness import Row
+from loadtest.harness import Row, cpu_seconds_of, measure
 from shokado.functions.runtime.steps import preprocessing_seconds
 from shokado.functions.tools.planning.samples import ANSWER_TOKENS, QUESTION, Sizes, sample
-from tests.support.server import running_server
+from tests.support.server import Server, running_server
 
 PICTURES, WARM_UP, QUESTIONS = 200, 20, 4
-MAX_ADDED_MS, MAX_SHARE = 10, 0.05
+MAX_ADDED_MS, MAX_SHARE = 8, 0.05
 
 
 def _seconds(work: Callable[[], object]) -> float:
@@ -41,6 +41,17 @@ def added_to_small_picture(client: shokado.Client, count: int = PICTURES) -> Row
     return Row(name, result, f"under {MAX_ADDED_MS} ms", added < MAX_ADDED_MS)
 
 
+def cpu_of_small_picture(server: Server, client: shokado.Client, count: int = PICTURES) -> Row:
+    pictures = [sample("image", -seed, Sizes(photo_px=(320, 240))) for seed in range(1, count + 1)]
+    before = cpu_seconds_of(server.processes())
+    for picture in pictures:
+        client.prepare(picture)
+    served_s = cpu_seconds_of(server.processes()) - before
+    direct_s = measure(lambda: [*map(_in_process, pictures)], 1).cpu_s
+    result = f"{served_s / direct_s:.1f} times in-process ({1000 * served_s / count:.1f} ms CPU)"
+    return Row("The server's CPU time for it", result, "2 times", served_s <= 2 * direct_s)
+
+
 def share_of_ask(client: shokado.Client, count: int = QUESTIONS) -> Row:
     """A short answer, which is the hard case: a longer one only shrinks the share."""
     whole_s = steps_s = model_s = 0.0
@@ -64,4 +75,5 @@ def rows() -> Iterator[Row]:
     with tempfile.TemporaryDirectory() as folder, running_server(folder) as server:
         client = shokado.Client(server.url)
         yield added_to_small_picture(client)
+        yield cpu_of_small_picture(server, client)
         yield share_of_ask(client)

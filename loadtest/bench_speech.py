@@ -2,7 +2,6 @@
 
 import io
 import json
-import os
 from collections.abc import Callable, Iterator
 
 import jiwer
@@ -21,8 +20,6 @@ from shokado.functions.runtime.runners import InProcess
 from shokado.functions.stores.media import as_media
 from shokado.specs.settings import settings
 
-# `BENCH_SPEECH_CLIPS=100` times all of them.
-TIMED_CLIPS = int(os.environ.get("BENCH_SPEECH_CLIPS", "40"))
 PAUSE_SAMPLES = 8000
 
 
@@ -53,12 +50,8 @@ def ways(recording: bytes) -> dict[str, Callable[[], list]]:
     )
     batched, greedy = BatchedInferencePipeline(peer), {"language": "en", "beam_size": 1}
 
-    def ours(beams: int | None) -> list:
-        return transcribe(as_media(recording), "wav", InProcess(), "en", beams=beams).segments
-
     return {
-        "Shokado": lambda: ours(None),
-        "Shokado, greedy": lambda: ours(1),
+        "Shokado": lambda: transcribe(as_media(recording), "wav", InProcess(), "en").segments,
         "faster-whisper": lambda: list(peer.transcribe(io.BytesIO(recording), **greedy)[0]),
         "its batched pipeline": lambda: list(
             batched.transcribe(io.BytesIO(recording), batch_size=8, **greedy)[0]
@@ -74,20 +67,18 @@ def rows() -> Iterator[Row]:
     TRANSCRIBE.warm()
 
     found = {}
-    for way, work in ways(joined(paths[:TIMED_CLIPS])).items():
+    for way, work in ways(joined(paths)).items():
         said: list = []
         cpu_s = measure(lambda work=work, said=said: said.extend(work()), 1, warm_up=False).cpu_s
         text = normalise(" ".join(segment.text for segment in said))
-        found[way] = cpu_s, jiwer.wer(" ".join(truth[:TIMED_CLIPS]), text)
-    for way in ("Shokado", "Shokado, greedy"):
-        cpu_s, errors = found.pop(way)
-        peers = {peer: found[peer] for peer in ("faster-whisper", "its batched pipeline")}
-        ratios = ", ".join(f"{s / cpu_s:.2f}x {peer} ({e:.1%})" for peer, (s, e) in peers.items())
-        yield Row(
-            f"{way}: {TIMED_CLIPS} clips as one recording, {speech_model()}",
-            f"{ratios}; {cpu_s:.1f} s CPU, {errors:.1%} word errors",
-            "1.2x and 1x",
-            peers["faster-whisper"][0] >= 1.2 * cpu_s and peers["its batched pipeline"][0] >= cpu_s,
-        )
+        found[way] = cpu_s, jiwer.wer(" ".join(truth), text)
+    cpu_s, errors = found.pop("Shokado")
+    ratios = ", ".join(f"{s / cpu_s:.2f}x {peer} ({e:.1%})" for peer, (s, e) in found.items())
+    yield Row(
+        f"{len(clips)} clips as one recording, {speech_model()}",
+        f"{ratios}; {cpu_s:.1f} s CPU, {errors:.1%} word errors",
+        "1.2x and 1x",
+        found["faster-whisper"][0] >= 1.2 * cpu_s and found["its batched pipeline"][0] >= cpu_s,
+    )
     errors = jiwer.wer(truth, list(map(normalise, clip_by_clip(paths))))
     yield Row(f"Word error rate, {len(clips)} LibriSpeech test-other clips", f"{errors:.2%}")

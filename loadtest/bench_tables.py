@@ -48,12 +48,16 @@ def large_csv(path: Path) -> Row:
     return Row(name, result, "4 times, in 400 MB", times <= 4 and peak_mb <= 400)
 
 
-def large_sheet(path: Path) -> Row:
+def write_sheet(path: Path, count: int) -> None:
     with xlsxwriter.Workbook(path) as book:
         sheet = book.add_worksheet()
         sheet.write_row(0, 0, HEADER)
-        for number, row in zip(range(1, SHEET_ROWS + 1), orders(), strict=False):
+        for number, row in zip(range(1, count + 1), orders(), strict=False):
             sheet.write_row(number, 0, row)
+
+
+def large_sheet(path: Path) -> Row:
+    write_sheet(path, SHEET_ROWS)
     bare = measure(lambda: python_calamine.load_workbook(path).get_sheet_by_index(0).to_python())
     ours = measure(lambda: shokado.prepare(path, "text", BUDGET), 3)
     times = ours.cpu_s / bare.cpu_s

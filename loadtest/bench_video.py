@@ -15,6 +15,8 @@ import av
 
 import shokado
 from loadtest.harness import ROOT, Row, Unavailable, against, measure, shared, workloads
+from shokado.functions.stores.media import Media
+from shokado.functions.video.survey import Wanted, survey_video
 
 # Seed and length. Encoding 1080p is slow, so the further seeds are shorter.
 WORKLOADS = ((0, 60), (1, 30), (2, 30))
@@ -73,8 +75,18 @@ def _clip_rows() -> Iterator[Row]:
         ours.add(clip["cut_seconds"], found, gradual_s)
         theirs.add(clip["cut_seconds"], peer_found, gradual_s)
         yield Row(row.name, row.result)
+        yield _scenes_alone(shared("data/video") / clip["file"])
     result = f"{ours}; PySceneDetect {theirs}"
     yield Row("real clips: cuts", result, "all hard cuts", ours.found == ours.cuts)
+
+
+def _scenes_alone(path: Path) -> Row:
+    """The peer's own work. `prepare` also decodes the chosen frames, and the sound."""
+    from scenedetect import AdaptiveDetector, detect
+
+    ours = measure(lambda: survey_video(Media(file=path), "mp4", Wanted()))
+    peer = measure(lambda: detect(str(path), AdaptiveDetector()))
+    return against(f"scenes of {path.name}", ours, "PySceneDetect", peer, 2)
 
 
 def _race(name: str, path: Path, target: str) -> tuple[Row, list[float], list[float]]:

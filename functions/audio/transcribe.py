@@ -10,7 +10,7 @@ from shokado.functions.audio.pauses import gain_for, is_steady, peak
 from shokado.functions.audio.tracks import MAX_TRACKS
 from shokado.functions.audio.windows import Recording, Window
 from shokado.functions.budget.job import Job
-from shokado.functions.models.whisper import TRANSCRIBE, WINDOW_S, Speech, speech_model
+from shokado.functions.models.whisper import TRANSCRIBE, Speech, speech_model
 from shokado.functions.runtime.runners import Runners
 from shokado.functions.runtime.steps import progress, step
 from shokado.functions.stores.cache import cached
@@ -20,6 +20,9 @@ from shokado.specs.speech import Segment, Transcript
 
 # Whisper invents words in a long silence, and loses track of time across one.
 _LONGEST_PAUSE_S = 3.0
+# Whisper hears 30 s, but takes a sentence that ends near there for a cut one. It leaves that out,
+# and reading it alone costs as much as a whole window.
+_WINDOW_S = 26.0
 
 
 def transcribe(
@@ -42,7 +45,7 @@ def transcribe(
     chosen = settings()
     beams = beams or chosen.speech_beams
     model = (speech_model(), beams, chosen.precision, chosen.peak_db, chosen.silence_db)
-    key = ("transcript/4", media.digest(), model, language, start_s or 0.0, end_s, prompt)
+    key = ("transcript/5", media.digest(), model, language, start_s or 0.0, end_s, prompt)
     transcript = cached(key, lambda: _transcribe(recording, language, prompt, beams))
     chosen.check_duration(transcript.duration_s)
     return transcript
@@ -65,7 +68,7 @@ def speech_windows(
     recording: Recording, language: str | None, prompt: str, beams: int
 ) -> Iterator[tuple[Window, Speech]]:
     """The windows that may hold speech, each at its own full level."""
-    for windows in recording.stretches(WINDOW_S, _LONGEST_PAUSE_S):
+    for windows in recording.stretches(_WINDOW_S, _LONGEST_PAUSE_S):
         for window in windows:
             if not is_steady(window.samples):
                 loud = window.samples * gain_for(peak(window.samples))

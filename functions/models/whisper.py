@@ -3,6 +3,7 @@
 import dataclasses
 import itertools
 import json
+import operator
 import zlib
 from dataclasses import dataclass
 from typing import Any
@@ -13,14 +14,13 @@ from numpy.typing import NDArray
 from shokado.functions.models.loading import device, load_once, profile, thread_count
 from shokado.functions.models.whisper_weights import LANGUAGES, TOKENIZER, converted
 from shokado.functions.runtime.runners import Model, chunks
-from shokado.specs.mel import WINDOW_SAMPLES, log_mel
+from shokado.specs.mel import log_mel
 from shokado.specs.payloads import SAMPLE_RATE
 from shokado.specs.refusals import Refusal
 from shokado.specs.settings import settings
 from shokado.specs.speech import Segment
 
 DEFAULT_MODELS = {"cpu": "openai/whisper-base", "gpu": "openai/whisper-large-v3-turbo"}
-WINDOW_S = WINDOW_SAMPLES / SAMPLE_RATE
 _TICK_S = 0.02
 _MAX_TOKENS = 220
 _MAX_TOKENS_PER_S = 20
@@ -35,8 +35,11 @@ _UNSURE_LOGPROB = -1.0
 _FEW_TOKENS = 6
 _FEW_WORDS_DOUBT = 1.4
 _MIN_STEP_S = 0.5
+# The model may call it the end where another voice begins. Windows hold no pause as long as this.
+_LONGEST_SILENT_END_S = 4.0
 # Beam search costs several greedy passes, so only a window that the model doubts gets it.
-_DOUBTED_LOGPROB = -0.25
+_DOUBTED_LOGPROB = -0.6
+_STUTTERS = 5
 
 
 @dataclass(frozen=True)
@@ -133,10 +136,12 @@ class _Whisper:
         options = _AGAINST_LOOPS if has_looped else {}
         drafts = self._write(items, sound, languages, beam_size=1, **options)
         for at, (item, draft) in enumerate(zip(items, drafts, strict=True)):
-            is_doubted = draft.mean_logprob < _DOUBTED_LOGPROB and not _is_invented(draft)
+            is_unsure = draft.mean_logprob < _DOUBTED_LOGPROB and not _is_invented(draft)
+            is_doubted = is_unsure or _stutters(draft)
             if item.beams > 1 and is_doubted and not has_looped:
                 found = self._write([item], sound[at : at + 1], [draft.language], item.beams)
-                drafts[at] = max(draft, *found, key=lambda one: one.mean_logprob)
+                # A stutter is sure of itself, so likelihood alone would keep it.
+                drafts[at] = max(draft, *found, key=lambda d: (not _stutters(d), d.mean_logprob))
         return drafts
 
     def _encode(self, items: list[Speech]) -> NDArray[Any]:
@@ -223,9 +228,10 @@ class _Whisper:
         # A lone time at the end closes the last segment and says that no speech follows.
         is_closed = len(runs) > 1 and runs[-1][0] and len(runs[-1][1]) == 1
         resume_s = None
-        if not is_closed and len(runs) > 2:
+        if len(runs) > 2:
             closed = runs if runs[-1][0] else runs[:-1]
-            if _MIN_STEP_S < (last_s := time_s(closed[-1][1][0])) < seconds - _MIN_STEP_S:
+            least_left_s = _LONGEST_SILENT_END_S if is_closed else _MIN_STEP_S
+            if _MIN_STEP_S < (last_s := time_s(closed[-1][1][0])) < seconds - least_left_s:
                 runs, resume_s = closed, last_s
         segments = [
             Segment(
@@ -245,6 +251,15 @@ class _Whisper:
         # What is placed past the end of the sound was heard in the padding.
         kept = [s for s in segments if s.start_s < seconds and any(map(str.isalnum, s.text))]
         return kept, resume_s
+
+
+def _stutters(draft: Draft) -> bool:
+    """A loop too short to show in the whole window's compression ratio."""
+    for period in (1, 2, 3):
+        same = itertools.groupby(map(operator.eq, draft.tokens, draft.tokens[period:]))
+        if any(is_same and len(list(run)) >= _STUTTERS * period for is_same, run in same):
+            return True
+    return False
 
 
 def _is_invented(draft: Draft) -> bool:

@@ -55,7 +55,7 @@ def scan(reader: Reader, span: range) -> Scan:
     scanner, choice = _Scanner(reader, span), settings().video_scan
     pixels = max(1, reader.stream.width * reader.stream.height)
     if len(span) * pixels <= SMALL_VIDEO_PIXELS and choice != "hints":
-        scanner.examine((span[0], span[-1]), every=span)
+        scanner.examine_all()
     elif choice == "full":
         scanner.examine((span[0], span[-1]))
     else:
@@ -71,8 +71,15 @@ class _Scanner:
         self._keyframes = set(reader.index.keyframes().tolist())
         # Steps that skipped frames or rough decoding may have made, each with its run.
         self._doubted: list[tuple[int, Run]] = []
+        self._is_exact = False
         length_s = float(np.ptp(reader.index.times_s[[span[0], span[-1]]]))
         self._sample_every_s = max(SAMPLE_EVERY_S, length_s / MAX_SAMPLES)
+
+    def examine_all(self) -> None:
+        """Roughly, where keyframes come often enough to clear the errors. Cuts are exact."""
+        starts = sorted({0, *self._keyframes, len(self._index)})
+        self._is_exact, rough = True, np.diff(starts).max(initial=0) <= LONGEST_ROUGH_RUN
+        self.examine((self._span[0], self._span[-1]), rough=bool(rough))
 
     def follow_hints(self, least_allowance: float) -> None:
         index, span, reader = self._index, self._span, self._reader
@@ -156,8 +163,11 @@ class _Scanner:
         step = distance(looks[at - 1], looks[at])
         if rough and looks[at].frame in self._keyframes and step < OTHER_SHOT:
             return False
-        if looks[at].frame - looks[at - 1].frame == 1 and not rough:
+        is_next = looks[at].frame - looks[at - 1].frame == 1
+        if is_next and not rough:
             return True
+        if self._is_exact and not is_next:
+            return False
         beside = [distance(*looks[n - 1 : n + 1]) for n in (at - 1, at + 1) if 0 < n < len(looks)]
         return step >= max(beside, default=0) * (
             PLAIN_STEP if step >= OTHER_SHOT else PLAIN_SMALL_STEP

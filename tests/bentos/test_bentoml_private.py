@@ -12,6 +12,7 @@ RELIED_ON = {
     "_bentoml_impl.client.proxy2": ["class RemoteProxy", "def to_async", "self._session_manager =",
                                     "timeout=self._timeout", "default_headers"],
     "_bentoml_impl.server.app": ["CorkDispatcher(", "RunnerTrafficMetricsMiddleware"],
+    "_bentoml_sdk.io_models": ["class IOMixin", "@classmethod\n    def mime_type(cls)"],
     "_bentoml_sdk.service.dependency": ["BentoMLContainer.remote_runner_mapping"],
     "_bentoml_sdk.service.factory": ["def to_asgi", "is_main"],
     "bentoml._internal.configuration.containers": ["prometheus_multiproc_dir",

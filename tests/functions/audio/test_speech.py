@@ -1,11 +1,14 @@
 """Whisper itself."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 import shokado
 from shokado.functions.audio.pauses import is_steady
 from shokado.functions.audio.transcribe import transcribe
+from shokado.functions.models import whisper
 from shokado.functions.models.whisper import TRANSCRIBE, Speech
 from shokado.functions.runtime.runners import InProcess, run_batch
 from shokado.functions.stores.media import Media
@@ -76,3 +79,27 @@ def test_subtitles_keep_text_as_text():
     transcript = Transcript(segments=[Segment(start_s=59.9996, end_s=3725.5, text="a <b>\n\nc")])
     assert transcript.to_srt() == "1\n00:01:00,000 --> 01:02:05,500\na <b> c\n\n"
     assert transcript.to_vtt() == "WEBVTT\n\n00:01:00.000 --> 01:02:05.500\na &lt;b&gt; c\n\n"
+
+
+def test_speech_after_the_models_early_end_is_not_lost(monkeypatch):
+    """The fault is injected: the model says that its first sentence is the last."""
+    write, calls = whisper._Whisper._write, []
+
+    def ending_early(self, *args, **options):
+        [draft] = write(self, *args, **options)
+        times = [at for at, token in enumerate(draft.tokens) if token >= self.first_time_id]
+        calls.append(len(times))
+        return [replace(draft, tokens=draft.tokens[: times[1] + 1]) if len(calls) == 1 else draft]
+
+    monkeypatch.setattr(whisper._Whisper, "_write", ending_early)
+    sound = np.concatenate([np.r_[spoken(line), silence(2)] for line in NEWS])
+    [segments] = TRANSCRIBE.run([Speech(sound, "en")])
+    assert calls[0] > 2 and "London" in segments[-1].text and segments[-1].start_s > 8
+
+
+def test_a_short_loop_counts_as_doubt():
+    def stutters(tokens):
+        return whisper._stutters(whisper.Draft("en", tokens, -0.1, 0.0))
+
+    assert stutters([1, 2, *[3, 4] * 7, 5]) and stutters([9] * 6)
+    assert not stutters([1, 2, 2, 2, 3, *[4, 5] * 3]) and not stutters([])
