@@ -126,7 +126,7 @@ class Decoder:
 class DecoderPool:
     """Decoders start on first use and stay. One more than `size` is kept for short work.
 
-    `warm_up` is a packed call, which that one runs as soon as long work has taken all the others.
+    `warm_up` is a packed call, which starts that one once long work has taken all the others.
     """
 
     def __init__(
@@ -136,7 +136,8 @@ class DecoderPool:
         self._threads = FairThreads(size + 1, 1, "decoder")
         # The one used last is used next, while it is warm.
         self._free: list[Decoder] = []
-        self._busy = 0
+        self._long = self._short = 0
+        self._gets_short_work = False
         self._lock = threading.Lock()
 
     def submit(self, packed: bytes, cancelled: threading.Event, turn: Turn) -> Future[bytes]:
@@ -149,7 +150,7 @@ class DecoderPool:
     def _run(self, packed: bytes, cancelled: threading.Event, turn: Turn) -> bytes:
         if cancelled.is_set():
             return pickle.dumps(Outcome(refusal=_cancelled()))
-        decoder, is_fit = self._take(turn), False
+        decoder, is_fit = self._take(packed, turn), False
         try:
             if decoder and decoder.process.poll() is not None:
                 decoder.stop()
@@ -164,19 +165,23 @@ class DecoderPool:
             if decoder and not is_fit:
                 decoder.stop()
             with self._lock:
-                self._busy -= 1
+                self._count(turn, -1)
                 self._free += [decoder] if decoder and is_fit else []
 
-    def _take(self, turn: Turn) -> Decoder | None:
+    def _take(self, packed: bytes, turn: Turn) -> Decoder | None:
         with self._lock:
-            self._busy += 1
-            is_last = not turn.is_short and self._busy == self._size
+            self._count(turn, 1)
+            self._gets_short_work |= turn.is_short and packed != self._warm_up
             # Long work can spare a second to start a decoder, so it leaves the last warm one.
-            keeps = is_last and self._warm_up and len(self._free) == 1 and self._size > 1
-            decoder = self._free.pop() if self._free and not keeps else None
-            if is_last and self._warm_up and not self._free:
+            is_kept = self._gets_short_work and len(self._free) + self._short == 1
+            decoder = self._free.pop() if self._free and (turn.is_short or not is_kept) else None
+            if self._long == self._size and self._warm_up and not (self._free or self._short):
                 self.submit(self._warm_up, threading.Event(), Turn(is_short=True))
         return decoder
+
+    def _count(self, turn: Turn, change: int) -> None:
+        self._short += change * turn.is_short
+        self._long += change * (not turn.is_short)
 
     def close(self) -> None:
         with self._lock:
