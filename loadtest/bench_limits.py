@@ -22,7 +22,7 @@ from tests.support.server import Server, running_server
 from tests.support.speech import tone, wav
 
 MEMORY_CAP_MB = 256
-GROWTH = 4
+GROWTH, DOCUMENT_GROWTH = 4, 10
 # Timings of a fraction of a second vary, so "no faster than the input" allows this much.
 SLACK = 1.25
 SENTENCE = "The rent is due on the first day of each month. "
@@ -45,16 +45,18 @@ BELOW: dict[str, tuple[Callable[[int], bytes], dict[str, object]]] = {
         lambda n: oversized.still_video(n * 3 * HOUR_S, Fraction(1)),
         {"sampling": "uniform", "frames": 8},
     ),
-    "PDF of 2,500 and 10,000 pages": (lambda n: oversized.long_pdf(2500 * n), {"target": "text"}),
-    "DOCX of 10,000 and 40,000 paragraphs": (
-        lambda n: word_file(f"<w:p>{run(SENTENCE)}</w:p>" * 10_000 * n),
+}
+DOCUMENTS: dict[str, tuple[Callable[[int], bytes], dict[str, object]]] = {
+    "PDF of 1,000 and 10,000 pages": (lambda n: oversized.long_pdf(1000 * n), {"target": "text"}),
+    "DOCX of 4,000 and 40,000 paragraphs": (
+        lambda n: word_file(f"<w:p>{run(SENTENCE)}</w:p>" * 4000 * n),
         {"target": "text"},
     ),
-    "CSV of 100,000 and 400,000 rows": (
+    "CSV of 100,000 and 1,000,000 rows": (
         lambda n: "".join(f"{i};Tea;{i % 97},50\n" for i in range(100_000 * n)).encode(),
         {"target": "text"},
     ),
-    "Text of 8 and 32 MB": (
+    "Text of 8 and 80 MB": (
         lambda n: f"{SENTENCE * 10}\n\n".encode() * 16_600 * n,
         {"target": "text"},
     ),
@@ -112,17 +114,18 @@ def in_a_fresh_process(path: Path, options: dict[str, object]) -> list[float]:
 
 
 def _growth(name: str, folder: Path) -> Row:
-    make, options = BELOW[name]
+    make, options = (BELOW | DOCUMENTS)[name]
+    growth = GROWTH if name in BELOW else DOCUMENT_GROWTH
     found = []
-    for scale in (1, GROWTH):
+    for scale in (1, growth):
         (path := folder / "input").write_bytes(make(scale))
         found.append(in_a_fresh_process(path, options))
     (small_s, small_mb), (large_s, large_mb) = found
     return Row(
         f"Growth: {name}",
         f"{small_s:.2f} and {large_s:.2f} s CPU, {small_mb:.0f} and {large_mb:.0f} MB at the peak",
-        f"for {GROWTH}x the input, {SLACK * GROWTH:g}x the time and {SLACK:g}x the memory",
-        large_s <= SLACK * GROWTH * small_s and large_mb <= SLACK * small_mb,
+        f"for {growth}x the input, {SLACK * growth:g}x the time and {SLACK:g}x the memory",
+        large_s <= SLACK * growth * small_s and large_mb <= SLACK * small_mb,
     )
 
 
@@ -134,4 +137,4 @@ def rows() -> Iterator[Row]:
             for file in (saved(sign("A")), wav(tone(1)), clip, oversized.long_pdf(1), letter):
                 server.http.post("/v1/prepare", files={"file": file}, data={"target": "gemini-2.0"})
             yield from (_refusal(server, name) for name in PAST)
-        yield from (_growth(name, Path(folder)) for name in BELOW)
+        yield from (_growth(name, Path(folder)) for name in BELOW | DOCUMENTS)

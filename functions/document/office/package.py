@@ -6,7 +6,7 @@ import io
 import posixpath
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Generator, Iterable, Iterator
 from dataclasses import dataclass
 from typing import IO, Any, NamedTuple, TypeAlias
 from urllib.parse import unquote
@@ -77,7 +77,7 @@ class Package:
     def main_part(self) -> "tuple[str, Part]":
         declared = Part(self, "").linked("officeDocument")
         for part in (*declared, *filter(None, map(self.part, _USUAL_MAIN_PARTS))):
-            if format := _FORMAT_BY_ROOT.get(part.root.tag):
+            if format := _FORMAT_BY_ROOT.get(part.root_tag()):
                 return format, part
         raise corrupt("office file", "its main part is missing")
 
@@ -106,7 +106,29 @@ class Part:
         """With its namespaces, for a tree that goes on to a library."""
         return self._tree(keep_namespaces=True)
 
+    def root_tag(self) -> str:
+        with contextlib.closing(self._parse()) as elements:
+            return local_name(next(elements).getroottree().getroot())
+
+    def children_of(self, tag: str) -> Iterator[Element]:
+        """Those of the root's child with this tag, each thrown away once the next is asked for."""
+        self._check_size()
+        for element in self._parse():
+            parent = element.getparent()
+            is_inside = parent is not None and local_name(parent) == tag
+            if is_inside and parent.getparent() is element.getroottree().getroot():
+                yield element
+                element.clear()
+                while element.getprevious() is not None:
+                    del parent[0]
+
     def _tree(self, keep_namespaces: bool) -> Element:
+        self._check_size()
+        for element in self._parse(keep_namespaces):
+            last = element
+        return last
+
+    def _check_size(self) -> None:
         size, most = self.package.size(self.name), settings().max_unzipped_bytes // _TREE_SHARE
         if size > most:
             raise Refusal(
@@ -114,9 +136,6 @@ class Part:
                 f"The part {self.name} has {size:,} bytes unzipped; the limit is {most:,}.",
                 "Split the file, or raise SHOKADO_MAX_UNZIPPED_BYTES.",
             )
-        for element in self._parse(keep_namespaces):
-            last = element
-        return last
 
     def stream(self, *tags: str) -> Iterator[Element]:
         """Elements with these tags, each thrown away once the next is asked for."""
@@ -127,7 +146,7 @@ class Part:
                 while element.getprevious() is not None:
                     del element.getparent()[0]
 
-    def _parse(self, keep_namespaces: bool = False) -> Iterator[Element]:
+    def _parse(self, keep_namespaces: bool = False) -> Generator[Element, None, None]:
         depth, most = 0, settings().max_nesting
         with self._refusing_damage(), self.package.open(self.name) as stream:
             events = etree.iterparse(
@@ -143,7 +162,7 @@ class Part:
                 if event == "end":
                     depth -= 1
                     if not keep_namespaces:
-                        element.tag = element.tag.rpartition("}")[2]
+                        element.tag = local_name(element)
                     yield element
                     continue
                 depth += 1
@@ -198,6 +217,11 @@ class Part:
         return f"{link.target}#{fragment}" if fragment else link.target
 
 
+def local_name(element: Element) -> str:
+    """For an element that is still being parsed, and so still has its namespace."""
+    return str(element.tag.rpartition("}")[2])
+
+
 def attribute(element: Element, name: str) -> str | None:
     """A namespaced attribute, such as w:val or r:id, of an element that may be None."""
     for key, value in () if element is None else element.items():
@@ -213,7 +237,7 @@ def whole_number(text: str | None, default: int = 0) -> int:
         return default
 
 
-def children(element: Element) -> Iterator[Element]:
+def children(element: Iterable[Element]) -> Iterator[Element]:
     """With one branch of each AlternateContent, whose branches all say the same."""
     for child in element:
         if child.tag != "AlternateContent":

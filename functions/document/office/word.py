@@ -1,7 +1,8 @@
 """DOCX: the text as it reads with every tracked change accepted."""
 
 import re
-from collections.abc import Iterator
+import functools
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 from shokado.functions.document.office import drawings
@@ -20,6 +21,7 @@ from shokado.functions.document.office.package import (
     Part,
     attribute,
     children,
+    local_name,
     whole_number,
 )
 from shokado.functions.document.office.word_fields import Fields, form_value, link_of, symbol_of
@@ -65,13 +67,18 @@ def read_document(main: Part, draft: Draft) -> None:
         draft.add(reader.margins())
 
 
-def _unwrapped(container: Element) -> Iterator[Element]:
+def _unwrapped(container: Iterable[Element]) -> Iterator[Element]:
     """Children, looking through content controls and tracked insertions."""
     for child in children(container):
         if child.tag in _WRAPPERS:
             yield from _unwrapped(child)
         else:
             yield child
+
+
+def _section_of(block: Element) -> Element:
+    """The properties of the section that this block ends, or None."""
+    return block if block.tag == "sectPr" else block.find("pPr/sectPr")
 
 
 class _Reader:
@@ -90,13 +97,15 @@ class _Reader:
         self._note_counts = dict.fromkeys(_NOTES, 0)
         # Whether the current block has text since its start or its last page break.
         self._has_text = False
-        self._pending_breaks = 0
+        self._pending_breaks = self._sections = 0
         self._fields = Fields()
         self._visibility = Visibility(main, self._styles, draft)
 
     def body(self) -> Iterator[Element]:
-        for body in self._main.root.iterfind("body"):
-            yield from _unwrapped(body)
+        """A block at a time, since the whole tree takes twenty times the memory of its text."""
+        for block in _unwrapped(self._main.children_of("body")):
+            self._sections += _section_of(block) is not None
+            yield block
 
     def page_has_content(self) -> bool:
         embedded = self._draft.embedded
@@ -158,7 +167,7 @@ class _Reader:
         self._inline(paragraph, part, line)
         # A field whose end was deleted must not hide the rest of the document.
         self._fields = Fields()
-        if paragraph.find("pPr/sectPr") is not None and self._next_section_turns(paragraph):
+        if paragraph.find("pPr/sectPr") is not None and self._next_section_turns():
             self._page_break()
         level = None if plain else self._styles.heading_level(paragraph)
         text = join_runs(line.runs, plain or level is not None)
@@ -171,18 +180,19 @@ class _Reader:
         if label:
             start = f"{'   ' * depth}{label} " if plain else list_item(depth, label)
             return [("list", start + text), *line.attached]
-        if is_code(line.runs) and not line.attached and paragraph.getparent().tag == "body":
+        if is_code(line.runs) and not line.attached and local_name(paragraph.getparent()) == "body":
             return [("code", indented_line(line.runs).rstrip())]
         return [("paragraph", text), *line.attached]
 
-    @staticmethod
-    def _next_section_turns(paragraph: Element) -> bool:
-        """How a section starts is recorded at its end."""
-        for later in paragraph.itersiblings():
-            section = later if later.tag == "sectPr" else later.find("pPr/sectPr")
-            if section is not None:
-                return value(section, "type") not in ("continuous", "nextColumn")
-        return False
+    def _next_section_turns(self) -> bool:
+        return any(self._section_turns[self._sections : self._sections + 1])
+
+    @functools.cached_property
+    def _section_turns(self) -> list[bool]:
+        """How a section starts is recorded at its end, so this reads ahead."""
+        ends = map(_section_of, _unwrapped(self._main.children_of("body")))
+        starts = (value(end, "type") for end in ends if end is not None)
+        return [start not in ("continuous", "nextColumn") for start in starts]
 
     def _inline(self, parent: Element, part: Part, line: _Line, address: str | None = None) -> None:
         for child in children(parent):

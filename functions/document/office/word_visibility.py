@@ -1,6 +1,7 @@
 """Whether a reader can see a run of a DOCX. Where its ground is not known, it counts as seen."""
 
 import functools
+import re
 
 from shokado.functions.document.office.colours import WHITE, Colour, are_alike, from_hex
 from shokado.functions.document.office.draft import Draft
@@ -9,7 +10,9 @@ from shokado.functions.document.office.word_styles import Styles, is_on
 
 # In half-points.
 _MAX_UNREADABLE_SIZE = 2
-_BACKDROP = "background | .//anchor[@behindDoc='1'] | .//*[contains(@style, 'z-index:-')]"
+# A page colour, or a drawing behind the text. Only markup can match, and no text.
+_BACKDROP = re.compile(rb"""<(?:\w+:)?background[\s/>]|<[^<>]*(?:behindDoc=["']1|z-index:-)""")
+_BLOCK = 2**20
 
 
 class Visibility:
@@ -49,6 +52,15 @@ class Visibility:
     def _page(self) -> Colour | None:
         with self._draft.surviving_damage():
             parts = (self._main, *self._main.linked("header"), *self._main.linked("footer"))
-            if not any(part.root.xpath(_BACKDROP) for part in parts):
+            if not any(map(_has_backdrop, parts)):
                 return WHITE
         return None
+
+
+def _has_backdrop(part: Part) -> bool:
+    end = b""
+    for block in part.blocks(_BLOCK):
+        if _BACKDROP.search(end + block):
+            return True
+        end = block[-4096:]
+    return False
