@@ -63,11 +63,13 @@ def read_cells(media: Media, password: str | None = None) -> Iterator[Sheet]:
         for at, listed in enumerate(book.sheets_metadata):
             if listed.typ != SheetTypeEnum.WorkSheet:
                 continue
-            sheet = book.get_sheet_by_index(at)
+            try:
+                sheet = book.get_sheet_by_index(at, load_merged_cells=True)
+            except MergedCellsNotSupported:  # The library cannot tell those of ODS.
+                sheet = book.get_sheet_by_index(at, load_merged_cells=False)
             margin: list[Cell] = [""] * (sheet.start or (0, 0))[1]
             rows = map(margin.__add__, sheet.iter_rows() if sheet.start else ())
             corners: Sequence[tuple[tuple[int, int], tuple[int, int]]] = ()
-            # The library cannot tell those of ODS.
             with contextlib.suppress(MergedCellsNotSupported):
                 corners = sheet.merged_cell_ranges or ()
             merged = [Span(*(n + 1 for n in (*first, *last))) for first, last in corners]
