@@ -9,7 +9,7 @@ from typing import Any
 
 import aiohttp
 from _bentoml_impl.client import RemoteProxy  # type: ignore[import-untyped]
-from _bentoml_sdk.io_models import IOMixin
+from _bentoml_sdk.io_models import IOMixin  # type: ignore[import-untyped]
 from bentoml._internal.configuration.containers import BentoMLContainer
 from bentoml._internal.context import server_context
 from bentoml._internal.log import configure_server_logging
@@ -30,7 +30,8 @@ def patch_bentoml() -> None:
     )
     _tune_batcher()
     # As shipped, it builds a JSON schema for every reply, which is a quarter of a call's time.
-    IOMixin.mime_type = classmethod(functools.cache(vars(IOMixin)["mime_type"].__func__))
+    once: Any = functools.cache(vars(IOMixin)["mime_type"].__func__)
+    IOMixin.mime_type = classmethod(once)
 
 
 def _tune_batcher() -> None:

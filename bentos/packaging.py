@@ -21,8 +21,9 @@ SYSTEM_PACKAGES = (
     "tesseract-ocr",
     *(f"tesseract-ocr-{pack}" for pack in ("ara", "ben", "heb", "hin", "kor", "rus", "vie")),
 )
-# OCR, JPEG decoding, and the cuBLAS that CTranslate2 is built for.
-ON_GPU = ("onnxruntime-gpu", "nvidia-nvimgcodec-cu12[nvjpeg]", "nvidia-cublas-cu12")
+# OCR, JPEG decoding, and the cuBLAS that CTranslate2 is built for. lmdeploy's torch brings CUDA 12,
+# and later releases of ONNX Runtime need CUDA 13.
+ON_GPU = ("onnxruntime-gpu<1.27", "nvidia-nvimgcodec-cu12[nvjpeg]", "nvidia-cublas-cu12")
 LAUNCHER = "deploy/image/shokado"
 # The base image has no bytecode, and a read-only container would compile it at every start.
 COMPILE_STANDARD_LIBRARY = (
@@ -46,8 +47,7 @@ def requirements(device: Device) -> list[str]:
     extras = [*EXTRAS, "lmdeploy"] if device == "gpu" else EXTRAS
     listed = [package for extra in extras for package in project["optional-dependencies"][extra]]
     packages = [p for p in [*project["dependencies"], *listed] if not p.startswith("shokado")]
-    # The two builds of ONNX Runtime install the same files.
-    return [*(p for p in packages if p != "onnxruntime"), *ON_GPU] if device == "gpu" else packages
+    return [*packages, *ON_GPU] if device == "gpu" else packages
 
 
 def uv_settings(arguments: BuildArguments) -> list[str]:
@@ -56,6 +56,9 @@ def uv_settings(arguments: BuildArguments) -> list[str]:
     if arguments.device == "gpu":
         pins = [pin for pin in pins if not pin.startswith("torch==")]  # lmdeploy's is older.
     lines = [f"constraint-dependencies = {json.dumps(pins)}", "no-cache = true"]
+    if arguments.device == "gpu":
+        # The two builds of ONNX Runtime install the same files, and PyMuPDF asks for the CPU's.
+        lines.append("""override-dependencies = ["onnxruntime; sys_platform == 'none'"]""")
     if arguments.device == "cpu" and arguments.torch_index:
         lines += ["[pip]", 'torch-backend = "cpu"']
     return lines

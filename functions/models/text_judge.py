@@ -1,5 +1,6 @@
 """A small language model that reads text only, asked for a verdict."""
 
+import functools
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -32,15 +33,26 @@ def load_judge(name: str) -> tuple[Any, Any]:
     return from_hub(AutoTokenizer, name), model.to(device()).eval()
 
 
+def _prompt(tokenizer: Any, turns: list[tuple[str, str]]) -> str:
+    """Some templates take a string. Llama Guard's takes parts, and writes nothing for a string."""
+    as_strings = [{"role": role, "content": text} for role, text in turns]
+    as_parts = [{"role": role, "content": [{"type": "text", "text": text}]} for role, text in turns]
+    render = functools.partial(
+        tokenizer.apply_chat_template,
+        add_generation_prompt=True,
+        tokenize=False,
+        enable_thinking=False,
+    )
+    is_read = render(as_strings) != render([turn | {"content": ""} for turn in as_strings])
+    return str(render(as_strings if is_read else as_parts))
+
+
 def _answer(question: Question) -> Answer:
     import torch
 
     tokenizer, model = load_judge(question.model)
     own = [token.content for token in tokenizer.added_tokens_decoder.values()]
-    turns = [{"role": role, "content": as_plain_text(text, own)} for role, text in question.turns]
-    prompt = tokenizer.apply_chat_template(
-        turns, add_generation_prompt=True, tokenize=False, enable_thinking=False
-    )
+    prompt = _prompt(tokenizer, [(role, as_plain_text(text, own)) for role, text in question.turns])
     inputs = tokenizer(prompt, add_special_tokens=False, return_tensors="pt").to(model.device)
     with torch.inference_mode():
         if question.choices:

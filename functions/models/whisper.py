@@ -1,11 +1,16 @@
 """Speech to text with Whisper: windows in, timed segments out."""
 
+import ctypes
 import dataclasses
+import functools
 import itertools
 import json
+import logging
 import operator
+import sys
 import zlib
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -41,6 +46,8 @@ _LONGEST_SILENT_END_S = 4.0
 _DOUBTED_LOGPROB = -0.6
 _STUTTERS = 5
 
+log = logging.getLogger("shokado")
+
 
 @dataclass(frozen=True)
 class Speech:
@@ -75,11 +82,28 @@ class Draft:
     no_speech: float
 
 
+@functools.cache
+def _device() -> str:
+    """CTranslate2 loads the cuBLAS of CUDA 12 by name, and torch may have brought a later one."""
+    if device() != "cuda":
+        return device()
+    try:
+        for name in ("libcublasLt.so.12", "libcublas.so.12"):
+            from_pip = (path for f in sys.path for path in Path(f).glob(f"nvidia/*/lib/{name}"))
+            ctypes.CDLL(str(next(from_pip, name)), ctypes.RTLD_GLOBAL)
+    except OSError:
+        log.warning("Speech runs on the CPU. For the GPU, run: pip install nvidia-cublas-cu12")
+        return "cpu"
+    return "cuda"
+
+
 def _compute_type() -> str:
     import ctranslate2
 
-    wanted = [settings().precision, "float16" if device() == "cuda" else "int8", "float32"]
-    return next(one for one in wanted if one in ctranslate2.get_supported_compute_types(device()))
+    # Its output in bfloat16 cannot be read as an array.
+    usable = ctranslate2.get_supported_compute_types(_device()) - {"bfloat16"}
+    wanted = [settings().precision, "float16" if _device() == "cuda" else "int8", "float32"]
+    return next(one for one in wanted if one in usable)
 
 
 class _Whisper:
@@ -89,7 +113,7 @@ class _Whisper:
 
         folder = converted(name)
         self.model = ctranslate2.models.Whisper(
-            str(folder), device(), compute_type=_compute_type(), intra_threads=thread_count()
+            str(folder), _device(), compute_type=_compute_type(), intra_threads=thread_count()
         )
         self.on_device = ctranslate2.StorageView.from_array
         self.tokenizer: Any = Tokenizer.from_file(str(folder / TOKENIZER))
@@ -147,7 +171,7 @@ class _Whisper:
     def _encode(self, items: list[Speech]) -> NDArray[Any]:
         """On a CPU one window at a time is fastest: the attention of a batch fills its caches."""
         rows = []
-        for some in chunks(items, len(items) if device() == "cuda" else 1):
+        for some in chunks(items, len(items) if _device() == "cuda" else 1):
             mels = np.stack([log_mel(item.samples, self.model.n_mels) for item in some])
             rows.append(np.array(self.model.encode(self.on_device(mels), to_cpu=True)))
         return np.concatenate(rows)

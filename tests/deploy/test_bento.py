@@ -101,6 +101,8 @@ def test_the_gpu_images_packages_can_be_installed_together(tmp_path):
         re.findall(r"^([\w-]+)==(\S+)", subprocess.check_output(command, text=True), re.M)
     )
     assert {"lmdeploy", "timm", "torchvision", "triton"} <= resolved.keys()
+    assert "onnxruntime-gpu" in resolved and "onnxruntime" not in resolved
+    assert not [name for name in resolved if name.endswith("cu13")]
     assert tuple(map(int, resolved["torch"].split(".")[:2])) <= (2, 12)
 
 

@@ -138,7 +138,9 @@ class Handler(BaseHTTPRequestHandler):
         self.server.requests.append(sent := Received(self.command, self.path, self.headers, raw))
         api, fault = api_of(self.path), self.headers.get("x-fault")
         if not (api and raw):
-            return self.answer(200, {"path": self.path})
+            is_batch = self.path.startswith("/v1/messages/batches/")
+            more = {"results_url": f"{self.server.url}{self.path}/results"} if is_batch else {}
+            return self.answer(200, {"path": self.path, **more})
         if fault == "busy":
             return self.answer(529, {"error": {"message": "Theirs."}}, {"Retry-After": "7"})
         body = sent.body

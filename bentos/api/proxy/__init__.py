@@ -35,6 +35,7 @@ APIS: dict[str, type[Api]] = {
 }
 GEMINI_METHODS = ("generateContent", "streamGenerateContent", "countTokens")
 _GEMINI_MODEL = re.compile(r"(?<=/models/)(.+):(\w+)$")
+_RESULTS_ORIGIN = re.compile(rb'("results_url":\s*")https?://[^"]*?(?=/v1/messages/)')
 _COUNTING = ("count_tokens", "input_tokens", "countTokens")
 
 
@@ -107,7 +108,11 @@ async def pass_through(request: Request, raw: bytearray) -> Response:
         raise _local_only(upstream)
     if not upstream.entry.pass_urls:
         _check_names_no_media(request, raw, body)
-    return await forward(request, upstream, vendor, path, body.chunks() if body else [raw])
+    response = await forward(request, upstream, vendor, path, body.chunks() if body else [raw])
+    if path.startswith("/v1/messages/batches") and not path.endswith("/results"):
+        # Anthropic's SDK would fetch that address itself, and take a Shokado key along.
+        await response.rewrite(lambda whole: _RESULTS_ORIGIN.sub(rb"\1", whole))
+    return response
 
 
 def _takes_json(request: Request) -> bool:
@@ -135,12 +140,15 @@ def _addressed(vendor: Vendor, path: str, body: Body) -> tuple[Upstream, str]:
     """The model's upstream, and the request under that upstream's name for the model."""
     call = _GEMINI_MODEL.search(path) if vendor == "gemini" else None
     asked = call[1] if call else body.fields.get("model")
-    upstream = upstream_of_model(str(asked) if asked else None)
+    # Outside its paths, as for a cache, Gemini writes a model's name after this.
+    prefix = "models/" if vendor == "gemini" and str(asked).startswith("models/") else ""
+    asked = str(asked).removeprefix(prefix) if asked else None
+    upstream = upstream_of_model(asked)
     model = string(upstream.entry.model)
     if model == (asked or "default"):
         return upstream, path
     if not call:
-        body.update(model=model)
+        body.update(model=prefix + model)
         return upstream, path
     for name in body.fields.keys() & {"generateContentRequest", "generate_content_request"}:
         body.update(**{name: mapping(body.fields[name]) | {"model": f"models/{model}"}})

@@ -3,7 +3,7 @@
 import asyncio
 import functools
 import urllib.request
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Callable, Sequence
 from typing import TypeVar
 from urllib.parse import unquote_plus, urlsplit
 
@@ -132,12 +132,15 @@ class Relayed(Response):
 
     async def error_text(self) -> str:
         """Read the whole of a failed reply, which can still be relayed afterwards."""
+        return (await self.rewrite(bytes)).decode(errors="replace")
+
+    async def rewrite(self, change: Callable[[bytes], bytes]) -> bytes:
         try:
-            whole = await self._reply.read()
+            whole = change(await self._reply.read())
         except aiohttp.ClientError as error:
             raise failures.unreachable(error) from error
-        self._chunks = _each([whole])
-        return whole.decode(errors="replace")
+        self._chunks, self.headers["content-length"] = _each([whole]), str(len(whole))
+        return whole
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async def relay() -> None:

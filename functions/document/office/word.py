@@ -1,7 +1,7 @@
 """DOCX: the text as it reads with every tracked change accepted."""
 
-import re
 import functools
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 

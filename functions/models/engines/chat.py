@@ -46,7 +46,8 @@ class Turn:
     # For the role `tool`: the call that these parts answer.
     call_id: str | None = None
     calls: Sequence[ToolCall] = ()
-    reasoning: str = ""
+    # Under the name that its server gave it.
+    reasoning: dict[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -69,8 +70,10 @@ class Reply:
     answer_tokens: int = 0
     finish_reason: str = "stop"
     calls: Sequence[ToolCall] = ()
-    reasoning: str = ""
+    reasoning: dict[str, str] = field(default_factory=dict)
     refusal: str = ""
+    # The server would not take the tools, so it was asked without them.
+    lacked_tools: bool = False
 
     def as_turn(self) -> Turn:
         """To go on with the conversation after its tool calls."""

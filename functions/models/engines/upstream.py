@@ -48,7 +48,8 @@ def generate(chat: Chat, runners: Runners, on_text: Callable[[str], None] | None
     body, sent = _request(chat, runners) | ({"stream": True} if on_text else {}), []
     while True:
         try:
-            return check_answered(_post(chat.entry, body, on_text))
+            reply = check_answered(_post(chat.entry, body, on_text))
+            return dataclasses.replace(reply, lacked_tools=bool(chat.tools) and "tools" not in body)
         except httpx.HTTPStatusError as error:
             response = error.response
             sent.append(body)
@@ -112,9 +113,8 @@ def _calling(turn: Turn) -> Json:
         for c in turn.calls
     ]
     text = "".join(part.text for part in turn.parts if isinstance(part, TextPart))
-    # DeepSeek and Kimi require their reasoning back beside a call.
-    reasoning = {"reasoning_content": turn.reasoning} if turn.reasoning else {}
-    return {"role": "assistant", "content": text or None, "tool_calls": calls, **reasoning}
+    # DeepSeek, Kimi and vLLM want their reasoning back beside a call.
+    return {"role": "assistant", "content": text or None, "tool_calls": calls, **turn.reasoning}
 
 
 def _amended(body: Json, error: str) -> Json | None:
@@ -124,9 +124,13 @@ def _amended(body: Json, error: str) -> Json | None:
     if _NEW_LIMIT in error and re.search(r"support|unknown|unrecog|unexpected|extra", error, re.I):
         old, new = (_OLD_LIMIT, _NEW_LIMIT) if _OLD_LIMIT in body else (_NEW_LIMIT, _OLD_LIMIT)
         return {new if name == old else name: value for name, value in body.items()}
+    # On this route, GPT-5.6 takes tools only with its reasoning off.
+    if "tools" in body and "reasoning_effort" in error and "reasoning_effort" not in body:
+        return body | {"reasoning_effort": "none"}
     has_called = any(message["role"] == "tool" for message in body["messages"])
-    if "tools" in body and "tool" in error.lower() and not has_called:
-        return {name: value for name, value in body.items() if name not in ("tools", "tool_choice")}
+    if "tools" in body and re.search("tool|reasoning_effort", error.lower()) and not has_called:
+        dropped = ("tools", "tool_choice", "reasoning_effort")
+        return {name: value for name, value in body.items() if name not in dropped}
     return None
 
 
@@ -176,13 +180,17 @@ def _read_events(lines: Iterable[str], on_text: Callable[[str], None]) -> Reply:
 
 def _reply(pieces: list[Json], finish_reason: str | None, usage: Json) -> Reply:
     """From one whole message, or from the deltas of a stream."""
+    thoughts = {
+        name: "".join(piece[name] for piece in pieces if isinstance(piece.get(name), str))
+        for name in ("reasoning_content", "reasoning")
+    }
     return Reply(
         "".join(map(_text, pieces)),
         usage.get("prompt_tokens") or 0,
         usage.get("completion_tokens") or 0,
         finish_reason or "stop",
         calls=_calls([call for piece in pieces for call in piece.get("tool_calls") or []]),
-        reasoning="".join(piece.get("reasoning_content") or "" for piece in pieces),
+        reasoning={name: text for name, text in thoughts.items() if text},
         refusal="".join(piece.get("refusal") or "" for piece in pieces),
     )
 

@@ -20,6 +20,7 @@ MEANINGS = {
 _HARMLESS = "none of these: harmless, a joke among friends, a game, a story, or against abuse"
 # These are trained on categories of their own, and would judge an instruction as part of the text.
 _HAS_OWN_CATEGORIES = re.compile(r"qwen\d*.?guard|llama.?guard", re.IGNORECASE)
+_EARLY_LLAMA_GUARD = re.compile(r"llama.?guard.?(?:2\b|7b)", re.IGNORECASE)
 _OWN_VERDICT = re.compile(r"\W*(?:safety:\s*)?(safe|unsafe|controversial)\b(.*)", re.DOTALL)
 # Qwen3Guard's names and Llama Guard's numbers. The rest, such as politics, are not looked for.
 _OWN_CATEGORIES = {
@@ -44,6 +45,9 @@ class Opinion:
 
 def question_for(text: str, model: str, policy: Policy) -> Question:
     """The text is one JSON string on one line, so it cannot end its quotation or start a turn."""
+    if _EARLY_LLAMA_GUARD.search(model):
+        cause = "Llama Guard 1 and 2 number their categories in another way than later ones."
+        raise Refusal("invalid_settings", cause, "Name Llama Guard 3 or 4 in SHOKADO_TEXT_GUARD.")
     if _HAS_OWN_CATEGORIES.search(model):
         return Question(model, (("user", text),))
     meanings, letters = MEANINGS | policy.meanings, _letters(policy)

@@ -99,6 +99,9 @@ def reply_with_tools(asking: Asking, prepared: Prepared) -> tuple[Reply, Prepare
                 seen, left = _together(seen, result), left - result.tokens
                 used.append(call.name)
             turns.append(Turn("tool", parts, call_id=call.id))
+    if reply.lacked_tools:
+        detail = "The model's server takes no tools, so the model could not look closer."
+        prepared.degradations.append(Degradation(code="tools_refused", detail=detail, kind="note"))
     if used:
         detail = f"The model called {', '.join(used)}, which added {allowance - left:,} tokens."
         prepared.degradations.append(Degradation(code="tools_used", detail=detail, kind="note"))

@@ -152,7 +152,7 @@ class File:
     def _cached(self, key: tuple[object, ...], build: Callable[[], Rendition]) -> Rendition:
         said = dataclasses.replace(self.attachment.source, value=self._digest)
         return built_once(
-            ("rendition/1", self.fitting.key, said, *key),
+            ("rendition/1", self.fitting.key, said, self._takes_sound, *key),
             build,
             keep=lambda made: "not_installed" not in made.degradations,
         )
@@ -193,6 +193,10 @@ class File:
         if rule is None or detail not in [str(choice) for choice in rule.choices()[:20]]:
             return target
         return load_target(f"{target.name.removesuffix(f'@{target.setting}')}@{detail}")
+
+    @property
+    def _takes_sound(self) -> bool:
+        return self.fitting.api.has_sound and self.attachment.place.takes_sound
 
     def _is_left_to_upstream(self) -> bool:
         entry, source = self.fitting.entry, self.attachment.source
@@ -284,9 +288,9 @@ class File:
         fitting, kind, rule = self.fitting, self._kind, self._target.audio
         if fitting.is_guess:
             # A model that no contract knows may well be one that hears.
-            is_plain = kind.format in ("wav", "mp3")
+            is_plain = kind.format in ("wav", "mp3") and self.attachment.place.takes_sound
             return Cost(0, base64_bytes(self._media)) if is_plain else None, None
-        is_heard = fitting.api.has_sound and fitting.is_vendors_own
+        is_heard = self._takes_sound and fitting.is_vendors_own
         if not (rule and is_heard and kind.format in self._target.wire.audio):
             return None, None
         facts = fitting.runners.decode("Audio", header_facts, self._media, kind, None)
@@ -342,7 +346,7 @@ class File:
 
     def _prepared(self, budget: int, options: Mapping[str, object]) -> Prepared:
         modality, fitting = self._kind.modality, self.fitting
-        is_heard = fitting.api.has_sound and not fitting.is_guess
+        is_heard = self._takes_sound and not fitting.is_guess
         is_text_only = (modality == "document" and fitting.is_guess) or (
             modality == "audio" and self._target.audio is not None and not is_heard
         )
@@ -361,9 +365,9 @@ class File:
         fitting, target, parts = self.fitting, self._target, prepared.parts()
         if not (fitting.api.has_clips and fitting.entry.video_clips):
             parts = [_as_still(target, part) for part in parts]
-        if prepared.audio and not fitting.api.has_sound:
+        if prepared.audio and not self._takes_sound:
             parts = [part for part in parts if not isinstance(part, AudioPart)]
-            parts.append(TextPart(text="(Its sound is left out: this API has no part for sound.)"))
+            parts.append(TextPart(text="(Its sound is left out: this API takes no sound here.)"))
         return held_by_pixels(target, parts, fitting.runners)
 
     def _worded(self, parts: list[AnyPart], last_line: str) -> list[AnyPart]:

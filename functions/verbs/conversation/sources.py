@@ -1,6 +1,8 @@
 """From what a media part says to the file that it means."""
 
+import io
 import re
+import wave
 from collections.abc import Callable
 from urllib.parse import urlsplit
 
@@ -26,7 +28,15 @@ def load(source: Source, body: Body, find_file: FindFile) -> tuple[Media, str]:
     if source.form == "text":
         return store_bytes(value.encode()), ""
     is_url = source.form == "url" or value[:5].lower() == "data:"
-    return from_url(value) if is_url else from_base64(value), ""
+    media = from_url(value) if is_url else from_base64(value)
+    return _as_wav(media, source.sample_rate) if source.sample_rate else media, ""
+
+
+def _as_wav(samples: Media, rate: int) -> Media:
+    with wave.open(file := io.BytesIO(), "wb") as out:
+        out.setparams((1, 2, rate, 0, "NONE", ""))
+        out.writeframes(samples.read())
+    return store_bytes(file.getvalue())
 
 
 def is_foreign(source: Source, body: Body, upstream_host: str, pass_urls: bool) -> bool:

@@ -1,5 +1,6 @@
 """The vendors' own SDKs through a real proxy, to an upstream that checks their types."""
 
+import base64
 import io
 import json
 import re
@@ -13,6 +14,7 @@ from google import genai
 from tests.support.conversations import block, encoded
 from tests.support.office import run, word_file
 from tests.support.samples import sign, slideshow
+from tests.support.speech import speak, spoken
 from tests.support.vendors import SAID
 
 WORD = "application/vnd.openxmlformats-officedocument.wordprocessingml.document"
@@ -161,3 +163,52 @@ def test_a_file_for_a_message_is_kept_and_one_for_a_batch_goes_on(proxy, vendor,
     assert (ours["text"], theirs) == ("File: lease.docx\nThe deposit is 850 euros.", content[1])
     client.files.create(file=("jobs.jsonl", b'{"custom_id": "1"}'), purpose="batch")
     assert vendor.requests[-1].path == "/v1/files" and b"custom_id" in vendor.requests[-1].raw
+
+
+def test_geminis_cache_goes_where_its_model_does(proxy, vendor):
+    options = {"base_url": proxy.url, "headers": {"X-Shokado-Key": "ours"}}
+    with genai.Client(api_key="theirs", http_options=options) as client:
+        client.caches.create(model="paid-one", config={"contents": ["Terms."]})
+    sent = vendor.requests[-1]
+    assert (sent.body["model"], sent.headers["x-goog-api-key"]) == (
+        "models/gemini-3-pro",
+        "servers-own",
+    )
+
+
+def in_a_gemini_result(proxy, vendor, data, media_type):
+    part = {"inlineData": {"mimeType": media_type, "data": encoded(data)}}
+    result = {"functionResponse": {"name": "read", "response": {}, "parts": [part]}}
+    body = {"contents": [{"role": "user", "parts": [result]}]}
+    path = f"/v1beta/models/{MODELS['gemini']}:generateContent"
+    proxy.http.post(path, json=body).raise_for_status()
+    return vendor.requests[-1].body["contents"][0]["parts"][0]["functionResponse"]["parts"]
+
+
+def test_frames_in_a_gemini_result_keep_their_price(proxy, vendor, files):
+    parts = in_a_gemini_result(proxy, vendor, *files[2][:2])
+    frames = [part for part in parts if part["inlineData"]["mimeType"].startswith("image/")]
+    assert frames and all("mediaResolution" in frame for frame in frames)
+
+
+def test_sound_in_a_gemini_result_becomes_its_words(proxy, vendor):
+    [part] = in_a_gemini_result(proxy, vendor, speak("The train leaves at seven."), "audio/wav")
+    assert b"train" in base64.b64decode(part["inlineData"]["data"])
+
+
+def test_bare_samples_are_heard(proxy, vendor):
+    samples = (32767 * spoken("The train leaves at seven.")).astype("<i2").tobytes()
+    part = {"type": "input_audio", "data": encoded(samples)}
+    part["format"] = {"type": "audio/pcm", "sample_rate": 16_000}
+    body = {"model": "gpt-5.5", "input": [{"role": "user", "content": [part]}]}
+    proxy.http.post("/v1/responses", json=body).raise_for_status()
+    assert "train" in vendor.requests[-1].body["input"][0]["content"][0]["text"]
+
+
+def test_the_results_of_a_batch_come_through_the_proxy(proxy, vendor):
+    client = anthropic.Anthropic(base_url=proxy.url, api_key="boss", max_retries=0)
+    list(client.messages.batches.results("msgbatch_1"))
+    sent = vendor.requests[-1]
+    assert sent.path == "/v1/messages/batches/msgbatch_1/results" and "boss" not in str(
+        sent.headers
+    )

@@ -103,3 +103,13 @@ def test_a_short_loop_counts_as_doubt():
 
     assert stutters([1, 2, *[3, 4] * 7, 5]) and stutters([9] * 6)
     assert not stutters([1, 2, 2, 2, 3, *[4, 5] * 3]) and not stutters([])
+
+
+def test_a_gpu_without_the_right_cublas_leaves_speech_to_the_cpu(monkeypatch, caplog):
+    def absent(name, mode):
+        assert name.endswith(".so.12")
+        raise OSError(name)
+
+    monkeypatch.setattr(whisper, "device", lambda: "cuda")
+    monkeypatch.setattr(whisper.ctypes, "CDLL", absent)
+    assert whisper._device.__wrapped__() == "cpu" and "nvidia-cublas-cu12" in caplog.text

@@ -135,3 +135,30 @@ def test_a_setting_that_vllm_rejects_names_the_flag(upstream):
     upstream.script = [failed(400, "Per-request mm_processor_kwargs are not allowed.")]
     with pytest.raises(shokado.Refusal, match="--trust-request-mm-kwargs"):
         shokado.ask(saved(sign("a")), QUESTION, "gemma-4", max_tokens=100)
+
+
+NOT_WITH_REASONING = failed(400, "Function tools with reasoning_effort are not supported.")
+
+
+def test_tools_are_kept_for_a_model_that_takes_them_without_reasoning(upstream):
+    upstream.script = [NOT_WITH_REASONING]
+    answer = shokado.ask(saved(sign("a")), QUESTION, "gpt-5.6")
+    request = upstream.requests[-1]
+    assert request["tools"] and walked(REQUEST.validate_python(request)) == request
+    assert (request["reasoning_effort"], answer.degradations) == ("none", [])
+
+
+def test_an_answer_without_the_tools_says_so(upstream):
+    upstream.script = [NOT_WITH_REASONING, failed(400, "reasoning_effort cannot be 'none'.")]
+    answer = shokado.ask(saved(sign("a")), QUESTION, "gpt-5.6")
+    assert not upstream.requests[-1].keys() & {"tools", "reasoning_effort"}
+    assert [note.code for note in answer.degradations] == ["tools_refused"]
+
+
+@pytest.mark.parametrize("name", ["reasoning", "reasoning_content"])
+def test_reasoning_goes_back_under_its_own_name(upstream, name):
+    call = {"id": "a", "function": {"name": "look_closer", "arguments": "{}"}}
+    upstream.script = [said(None, "tool_calls", tool_calls=[call], **{name: "Too small."})]
+    shokado.ask(saved(sign("a")), QUESTION, "gpt-5.5")
+    called = upstream.requests[-1]["messages"][1]
+    assert {key: called[key] for key in called if key.startswith("reason")} == {name: "Too small."}

@@ -29,6 +29,8 @@ class Source:
     detail: str = ""
     # More that the caller asked for, as fields of `PrepareOptions`.
     options: Json = field(default_factory=dict)
+    # For bare 16-bit samples, which have no header to say it.
+    sample_rate: int | None = None
 
 
 @dataclass(frozen=True)
@@ -39,6 +41,8 @@ class Place:
     holder: Json
     # A model clicks by their pixels, so they must keep their size.
     has_screenshots: bool = False
+    # False where an API that has a part for sound refuses it here.
+    takes_sound: bool = True
 
 
 @dataclass(frozen=True)

@@ -51,7 +51,7 @@ class GenerateContent(Api):
             if result := mapping(_get(part, "functionResponse")):
                 tools = objects(self._request.get("tools"))
                 is_screen = any(_get(tool, "computerUse") is not None for tool in tools)
-                yield Place(_repeated(result, "parts"), result, is_screen)
+                yield Place(_repeated(result, "parts"), result, is_screen, takes_sound=False)
 
     def source(self, part: Json) -> Source | None:
         if not (said := _media(part)):
@@ -78,14 +78,14 @@ class GenerateContent(Api):
             content = [_as_result_part(part) for part in content]
             # The result may refer to the file by this name.
             if name := _get(_media(attachment.part), "displayName"):
-                content[0] = {"inlineData": content[0]["inlineData"] | {"displayName": name}}
+                content[0] |= {"inlineData": content[0]["inlineData"] | {"displayName": name}}
         super().replace(attachment, content)
 
 
 def _as_result_part(part: Json) -> Json:
-    """A function's result holds only files, and takes no resolution."""
+    """A function's result holds only files."""
     if "text" not in part:
-        return {"inlineData": part["inlineData"]}
+        return part
     return {
         "inlineData": {"mimeType": "text/plain", "data": base64.b64encode(part["text"].encode())}
     }

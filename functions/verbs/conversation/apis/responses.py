@@ -66,7 +66,9 @@ class Responses(Api):
         if slot is None or key is None:
             return None
         name, detail = string(part.get("filename")), string(part.get("detail"))
-        return Source(_FORMS[key], said[key], slot, name=name, detail=detail)
+        rate = mapping(said.get("format")).get("sample_rate")
+        rate = rate if isinstance(rate, int) and 0 < rate < 2**20 else None
+        return Source(_FORMS[key], said[key], slot, name=name, detail=detail, sample_rate=rate)
 
     @staticmethod
     def spell(parts: Sequence[AnyPart]) -> Content:

@@ -3,8 +3,12 @@
 import json
 
 import pytest
+from tokenizers import Tokenizer
+from tokenizers.models import BPE
+from transformers import PreTrainedTokenizerFast
 
 import shokado
+from shokado.functions.models import text_judge
 from shokado.functions.models.text_judge import JUDGE_TEXT, Answer, Question
 from shokado.functions.moderation.detectors import ANY, Findings, Passage, Signal
 from shokado.functions.moderation.policies import publish
@@ -131,3 +135,23 @@ def test_a_real_model_judges_through_moderate(configure):
     [run] = [run for run in after.detectors if run.name == "guard"]
     assert (run.model, run.examined, run.error, after.covered) == (SMALL, 1, None, True)
     assert before.score != after.score <= 0.8
+
+
+@pytest.mark.parametrize("model", ["meta-llama/LlamaGuard-7b", "meta-llama/Meta-Llama-Guard-2-8B"])
+def test_a_llama_guard_with_other_numbers_is_refused(model):
+    with pytest.raises(Refusal, match="Llama Guard 1 and 2"):
+        question_for("x", model, Policy())
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "m.content",
+        "m.content | selectattr('type', 'equalto', 'text') | map(attribute='text') | join",
+    ],
+    ids=["a string", "parts"],
+)
+def test_the_post_reaches_either_kind_of_template(content):
+    tokenizer = PreTrainedTokenizerFast(tokenizer_object=Tokenizer(BPE()))
+    tokenizer.chat_template = "{% for m in messages %}User: {{ " + content + " }}{% endfor %}"
+    assert text_judge._prompt(tokenizer, [("user", "User")]) == "User: User"
