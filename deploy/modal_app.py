@@ -40,7 +40,7 @@ def build_image() -> modal.Image:
         # Containers have no address of their own, so a stream's calls could not find its gateway.
         "SHOKADO_MAX_STREAMS": "0",
     }
-    image = image.run_commands(packaging.configure_uv("gpu"))
+    image = image.run_commands(packaging.configure_uv(packaging.BuildArguments(device="gpu")))
     image = image.uv_pip_install(*packaging.requirements("gpu")).env(variables)
     # As in a Bento, the three linked folders lie beside the package.
     links = ["bentos", "functions", "specs"]
