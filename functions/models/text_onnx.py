@@ -1,12 +1,12 @@
 """Exported text models under ONNX Runtime. `shokado export` makes them."""
 
-import os
 import re
 from pathlib import Path
 from typing import Any, Literal
 
 from pydantic import BaseModel
 
+from shokado.functions.models.loading import thread_count
 from shokado.functions.models.onnx_runtime import onnx_runtime, open_graph
 from shokado.specs.settings import settings
 
@@ -60,6 +60,5 @@ def providers(export: Export, folder: Path, available: list[str]) -> list[Any]:
 
 
 def open_session(export: Export, folder: Path) -> Any:
-    threads = os.environ.get("OMP_NUM_THREADS", "")
     chosen = providers(export, folder, onnx_runtime().get_available_providers())
-    return open_graph(folder / GRAPH, chosen, int(threads) if threads.isdecimal() else 0)
+    return open_graph(folder / GRAPH, chosen, thread_count())

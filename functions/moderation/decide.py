@@ -1,7 +1,7 @@
 """From scores to a verdict. It reads nothing but its arguments, so a stored result replays."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar, get_args
 
 from shokado.functions.moderation import rules
@@ -125,3 +125,12 @@ def replay(
     for name, old in results:
         new = decide(old.scores, old.detectors, old.modality, old.context, policy, fusion)
         yield Replayed(name, old.verdict, new.verdict, new.rule)
+
+
+def under_both(
+    results: Iterable[tuple[str, Moderation]], current: Policy, draft: Policy, fusion: Fusion
+) -> Iterator[Replayed]:
+    """A stored verdict may come from an earlier policy, so it is not what the draft changes."""
+    for result in results:
+        [now], [then] = (replay([result], policy, fusion) for policy in (current, draft))
+        yield replace(then, before=now.after)

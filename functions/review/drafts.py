@@ -1,6 +1,5 @@
 """A policy that arrives over HTTP: checked, replayed and published. It can name no path."""
 
-import dataclasses
 import difflib
 import tomllib
 from collections import Counter
@@ -92,7 +91,7 @@ def check(source: str, runners: Runners) -> list[Fault]:
 def replay(source: str, limit: int) -> Replay:
     """Decide the newest tasks under the policy in force and under a draft. Nothing is changed."""
     draft, current = policies.read_policy(source), policies.active_policy()
-    outcomes = list(under_both(_past(limit), current, draft))
+    outcomes = list(decide.under_both(_past(limit), current, draft, active_fusion()))
     changed = [one for one in outcomes if one.before != one.after]
     moves = Counter((one.before, one.after) for one in changed).most_common()
     return Replay(
@@ -158,16 +157,6 @@ def _past(limit: int) -> Iterator[tuple[str, Moderation]]:
     for task_id, result in finished_results("moderate", limit):
         check_cancelled()
         yield task_id, Moderation.model_validate(result)
-
-
-def under_both(
-    results: Iterator[tuple[str, Moderation]], current: Policy, draft: Policy
-) -> Iterator[decide.Replayed]:
-    """A stored verdict may come from an earlier policy, so it is not what the draft changes."""
-    fusion = active_fusion()
-    for result in results:
-        [now], [then] = (decide.replay([result], policy, fusion) for policy in (current, draft))
-        yield dataclasses.replace(then, before=now.after)
 
 
 def _as_change(one: decide.Replayed) -> Change:

@@ -79,10 +79,12 @@ def replay(
     as_json: Annotated[bool, typer.Option("--json")] = False,
 ) -> None:
     """Show what a policy would decide otherwise than the one in force. Nothing is stored."""
+    from shokado.functions.moderation.decide import under_both
+    from shokado.functions.moderation.fusion import active_fusion
     from shokado.functions.moderation.policies import active_policy
-    from shokado.functions.review.drafts import under_both
 
-    outcomes = list(under_both(_stored(results, limit), active_policy(), _draft(file)))
+    stored = _stored(results, limit)
+    outcomes = list(under_both(stored, active_policy(), _draft(file), active_fusion()))
     changes = [one for one in outcomes if one.before != one.after]
     if as_json:
         typer.echo(json.dumps({"replayed": len(outcomes), "changes": list(map(vars, changes))}))
