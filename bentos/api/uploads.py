@@ -70,7 +70,9 @@ def _to_form(entries: list[_Entry], caller: Caller) -> Form:
     form = Form()
     for entry in entries:
         if isinstance(entry.value, Spool):
-            form.files.append(entry.value.store())
+            # Stored twice, it would look needed by another request, and outlast a refusal.
+            again = Media(blob=entry.value.digest())
+            form.files.append(again if again in form.files else entry.value.store())
             form.names.append(entry.file_name)
         elif not (text := entry.value.decode("utf-8", "replace")):
             continue  # Browsers send every field of a form, filled in or not.

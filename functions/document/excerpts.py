@@ -136,7 +136,7 @@ class Excerpts:
             if at in whole or (budget is not None and spent > budget):
                 continue
             passage = self.passages[at]
-            joint = passage.joint if at - 1 in whole else GAP + passage.header
+            joint = passage.joint if at - 1 in whole else GAP + self._heading(at) + passage.header
             if extent == "headings":
                 tokens = self._tokens("\n".join(self._headings[at])) + self._tokens(" …\n")
             elif extent == "opening" and self._tokens(passage.text) > OPENING_TOKENS:
@@ -182,7 +182,8 @@ class Excerpts:
             if "whole" in extents[at] and follows:
                 text += passage.joint + passage.text
             elif "whole" in extents[at]:
-                text = text.rstrip() + gap + passage.header + passage.text
+                heading = "" if _is_under(text, passage.heading) else self._heading(at)
+                text = text.rstrip() + gap + heading + passage.header + passage.text
             else:
                 tokens = cuts.get(at, OPENING_TOKENS) if "opening" in extents[at] else 0
                 piece = self._shortened(at, tokens, "headings" in extents[at])
@@ -192,6 +193,13 @@ class Excerpts:
                 texts[passage.page] = text
         full = {page.number: page.text for page in self.pages if page.number in texts}
         return {page: text if text == full[page] else text.rstrip() for page, text in texts.items()}
+
+    def _heading(self, at: int, start: int = 0) -> str:
+        """What a passage stands under from `start`. After a gap it would seem another's."""
+        passage = self.passages[at]
+        own = [line for line in self._headings.get(at, ()) if passage.text.find(line) <= start]
+        heading = own[-1] if own else passage.heading
+        return f"{heading} …\n" if heading and not passage.text.startswith(heading, start) else ""
 
     def _shortened(self, at: int, tokens: int, with_headings: bool) -> str:
         opening = self._opening(at, tokens) if tokens else ""
@@ -214,7 +222,13 @@ class Excerpts:
             quote = best_quote(self.question, passage.text)
             start = max(0, passage.text.find(quote))
             header = (header or table_header(passage.text[:start])) if quote[:1] == "|" else ""
-            header = header if self._tokens(header + quote) <= tokens else ""
+            headers = (self._heading(at, start) + header, header, "")
+            header = next((one for one in headers if self._tokens(one + quote) <= tokens), "")
         elif 2 * self._tokens(header) > tokens:
             header = ""
         return cut_text(self.pricing.target, header + passage.text[start:], tokens).rstrip()
+
+
+def _is_under(text: str, heading: str) -> bool:
+    """Whether the last heading that has been written is this one."""
+    return text[text.rfind("\n#") + 1 :].startswith(heading) and bool(text)

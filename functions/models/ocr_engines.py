@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import logging
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
@@ -45,8 +46,17 @@ def engine(language: str | None = None) -> Engine:
         # Models that the operator named are not replaced behind their back.
         is_default = names == (DEFAULT_OCR_DETECTOR, DEFAULT_OCR_RECOGNISER)
         if chosen.ocr_engine == "auto" and is_default and tesseract.recogniser_for(None):
+            _warn_of_tesseract()
             return _tesseract(language)
         raise
+
+
+@functools.cache
+def _warn_of_tesseract() -> None:
+    logging.getLogger("shokado").warning(
+        "PP-OCR's weights are out of reach, so Tesseract reads pictures. It misses much of the text"
+        " in photos. With no way to the model hub, `pip install rapidocr` brings the weights."
+    )
 
 
 def recogniser_for(script: Script, language: str | None = None) -> "Recogniser | None":

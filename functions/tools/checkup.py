@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from shokado.functions.models import loading
+from shokado.functions.models import loading, tesseract
 from shokado.functions.models.engines.catalog import find_model, local_model_name
-from shokado.functions.models.ocr import READ_TEXT
+from shokado.functions.models.ocr_engines import engine
 from shokado.functions.models.whisper import speech_model
 from shokado.functions.runtime.discovery import all_model_calls
 from shokado.functions.runtime.runners import InProcess
@@ -126,11 +126,9 @@ def devices() -> Iterator[Finding]:
 
 def models(load: bool) -> Iterator[Finding]:
     """Without `load`, only the small OCR models are loaded; the others are looked for on disk."""
-    missing = [
-        n for n in ("torch", "transformers", "onnxruntime") if not importlib.util.find_spec(n)
-    ]
-    if missing:
-        yield Finding("model", "all", False, f"No {missing[0]}: install the `server` extra.")
+    if missing := [n for n in ("torch", "transformers") if not importlib.util.find_spec(n)]:
+        yield Finding("model", "local", None, f"No {missing[0]}: they need the `server` extra.")
+        yield _attempt("model", "ocr", _ocr_engine)
         return
     if load:
         for model in all_model_calls():
@@ -145,8 +143,12 @@ def models(load: bool) -> Iterator[Finding]:
         )
         state = "on disk" if is_here else "downloads on first use"
         yield Finding("model", job, is_here or None, f"{name}: {state}")
-    if READ_TEXT.warm:
-        yield _attempt("model", "ocr", READ_TEXT.warm)
+    yield _attempt("model", "ocr", _ocr_engine)
+
+
+def _ocr_engine() -> str:
+    is_tesseract = engine().find_lines is tesseract.find_lines
+    return "Tesseract, which misses much of the text in photos" if is_tesseract else "PP-OCR"
 
 
 def _model_names() -> dict[str, str]:

@@ -126,7 +126,10 @@ def _read(pictures: list[ImagePart], runners: Runners) -> str:
         if refusal.code not in MODEL_IS_ABSENT:
             raise
         return ""
-    return "".join(f"\n{line.text}" for lines in read for line in lines)
+    found = [line.text for lines in read for line in lines]
+    # OCR takes a plain shape for a letter now and then. Such letters alone are no text.
+    is_text = any(len(text) > 1 or text.isdigit() for text in found)
+    return "".join(f"\n{text}" for text in found) if is_text else ""
 
 
 def _supports(prepared: Prepared, question: str, answer: str) -> dict[Place, Support]:

@@ -2,8 +2,10 @@ import json
 import subprocess
 import sys
 
+import pytest
 from PIL import Image
 
+from shokado.functions.tools import checkup
 from tests.support.samples import pdf, saved, sign
 from tests.support.speech import tone, wav
 
@@ -73,3 +75,10 @@ def test_a_table_is_queried_here_and_through_a_server(tmp_path, server):
         assert result["rows"] == [["North", 4.5], ["South", 2.25]]
         refused = shokado("query", table, f"SELECT * FROM read_csv('{table}')", *where)
         assert refused.returncode == 1 and "sees only the file's tables" in refused.stderr
+
+
+@pytest.mark.model
+def test_doctor_finds_no_fault_in_an_install_without_local_models(monkeypatch):
+    monkeypatch.setitem(sys.modules, "torch", None)
+    found = {one.name: (one.works, one.detail) for one in checkup.models(load=False)}
+    assert found["local"][0] is None and found["ocr"] == (True, "PP-OCR")

@@ -101,6 +101,6 @@ def test_a_refused_upload_is_deleted_at_once(server, path):
     assert not is_stored(program)
 
     file_id = server.http.post("/v1/files", files={"file": note}).json()["file_id"]
-    refused = server.http.post(path, files=[("file", note), ("file", program)])
+    refused = server.http.post(path, files=[("file", note), *[("file", program)] * 2])
     assert refused.is_client_error and not is_stored(program)
     assert server.http.post("/v1/prepare", data={"file_id": file_id}).is_success

@@ -1,5 +1,9 @@
 """Choosing a mode, and holding a budget. Nothing here loads a model."""
 
+import itertools
+import random
+import re
+
 import pytest
 
 import shokado
@@ -226,3 +230,16 @@ def test_retrieve_keeps_the_pictures_of_the_slides_it_finds():
     for _ in ("building the index", "from the index"):
         prepared = shokado.prepare(deck, question="Show the logo", mode="retrieve")
         assert [part.page for part in prepared.images] == [5]
+
+
+@pytest.mark.parametrize("budget", [200, 900, 4000])
+def test_an_excerpt_stands_under_its_own_heading(budget, configure):
+    configure(search_max_embedded_passages=1, search_rerank_passages=1)
+    dice, words = random.Random(0), ["pump", "valve", "shift", "crew", "checks", "the", "water"]
+    fillers = (" ".join(dice.choices(words, k=150)) + "." for _ in itertools.count())
+    sections = [f"# Station {n}\n\n{next(fillers)}\n\n{next(fillers)}" for n in range(60)]
+    sections[41] += "\n\nThe generator's warranty ends in March 2031."
+    question = "When does the generator's warranty end?"
+    text = shokado.prepare("\n\n".join(sections).encode(), "text", budget, question=question).text
+    before, answer, _ = text.partition("March 2031")
+    assert answer and re.findall(r"# Station (\d+)", before)[-1] == "41"

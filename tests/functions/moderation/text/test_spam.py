@@ -19,3 +19,7 @@ import shokado
 def test_spam_is_told_from_text_with_the_same_words(configure, text, is_spam):
     configure(text_detectors="spam")
     assert shokado.moderate(text=text).flagged == is_spam
+
+
+def test_self_promotion_is_held_and_not_blocked():
+    assert shokado.moderate(text="Check out my new song").verdict == "review"
