@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any
 
-from av.video.frame import VideoFrame
+from av import VideoFrame
 from av.video.reformatter import Colorspace, Interpolation, VideoReformatter
 from PIL import Image
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
-from av.video.frame import VideoFrame
+from av import VideoFrame
 
 from shokado.functions.image.small_text import Cutout, Surface, Text, amount, with_rare_marked
 from shokado.functions.image.text_lines import TextLine, find_text_lines

@@ -55,6 +55,7 @@ def test_the_server_answers_every_modality(images):
         judged = client.moderate(encoded(scenery(1)), text="See you at noon.")
         assert [run.error for run in judged.detectors if run.error] == []
         assert judged.verdict == "allow"
+        server.http.headers["Authorization"] = f"Bearer {KEY}"
         assert_serves_the_pages(server)
 
 

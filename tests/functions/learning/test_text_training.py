@@ -2,26 +2,19 @@ import itertools
 import json
 
 import pytest
-from typer.testing import CliRunner
 
 import shokado
-from shokado.cli import build_app
 from shokado.functions.moderation.learned.versions import add_version
 from shokado.functions.moderation.text.heads import heads_for
 from shokado.functions.stores.backends import database
 from shokado.functions.stores.tables.model_rows import store_heads
 from shokado.specs.learning import ModelVersion
 from shokado.specs.refusals import Refusal
+from tests.support.learning import run
 
 FILMS = ("the film", "the series", "the novel", "episode two")
 SPOILERS = ("the butler did it", "the hero was a ghost", "the twin is the thief")
 REMARKS = ("has lovely music", "starts on Friday", "was made in Norway")
-
-
-def run(*arguments):
-    result = CliRunner().invoke(build_app(), list(map(str, arguments)), catch_exceptions=False)
-    assert result.exit_code == 0, result.output
-    return result.output
 
 
 def test_trained_heads_are_used_at_once(tmp_path):

@@ -86,7 +86,7 @@ def test_a_file_is_shown_and_plays_as_sent_only_where_browsers_can(make, plays_a
 @pytest.mark.long
 def test_every_public_sample_that_is_accepted_is_shown(shared_data):
     shown, blank = set(), []
-    for path in sorted((shared_data / "formats").iterdir()):
+    for path in sorted(shared_data.glob("*formats/*")):
         try:
             view = viewer(path.read_bytes())
             view.shape()
