@@ -33,7 +33,9 @@ def test_a_parser_raises_nothing_but_refusals(name, tmp_path):
     pytest.importorskip("atheris")
     (corpus := tmp_path / "corpus").mkdir()
     flags = [f"-max_total_time={SECONDS}", "-timeout=30", f"-artifact_prefix={tmp_path}/"]
-    command = [sys.executable, "-m", "tests.hardening.fuzzers", name, corpus, *flags]
+    # A direct child would inherit pytest's peak memory, and libFuzzer would take it for its own.
+    python = ["timeout", str(SECONDS + 300), sys.executable]
+    command = [*python, "-m", "tests.hardening.fuzzers", name, corpus, *flags]
     done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, errors="replace")
     assert done.returncode == 0, done.stdout[-3000:] + done.stderr[-1500:]
     print(name, done.stderr.splitlines()[-1])

@@ -12,13 +12,17 @@ PIECES = ("It is ", "on page 2", ".")
 class Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         self.server.fetched.append(self.path)
-        status, headers, body = self.server.files[self.path]
+        status, headers, body = self.server.files.get(self.path, (404, {}, b"{}"))
         self.answer(status, body, **headers)
 
     def do_POST(self):
-        body = json.loads(self.rfile.read(int(self.headers["content-length"])))
+        try:
+            body = json.loads(self.rfile.read(int(self.headers["content-length"])))
+            base = {"id": "upstream-1", "created": 1, "model": body["model"]}
+        except (ValueError, KeyError, TypeError):
+            self.answer(400, b'{"error": {"message": "Send a JSON object with a model."}}')
+            return
         self.server.requests.append({"body": body, "headers": self.headers, "path": self.path})
-        base = {"id": "upstream-1", "created": 1, "model": body["model"]}
         if body["model"] == "busy":
             error = {"error": {"message": "Slow down.", "type": "rate", "code": "their_code"}}
             self.answer(429, json.dumps(error).encode(), **{"Retry-After": "0"})
@@ -37,6 +41,10 @@ class Handler(BaseHTTPRequestHandler):
                 message["tool_calls"] = [{"id": "c1", "type": "function", "function": call}]
             choices = [{"index": 0, "message": message, "finish_reason": "stop"}]
             self.answer(200, json.dumps(base | {"choices": choices, "usage": USAGE}).encode())
+
+    def send_error(self, code, *details):
+        """An unknown method is a 405 at a vendor's, and the proxy passes the status on."""
+        super().send_error(405 if code == 501 else code, *details)
 
     def answer(self, status, body, media_type="application/json", **headers):
         self.send_response(status)
